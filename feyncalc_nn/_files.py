@@ -1,0 +1,68 @@
+"""Writing files so that a failure or an interruption never leaves half of one."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from feyncalc_nn.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def _sibling(target: Path) -> Path:
+    # The suffix is kept because matplotlib and NumPy choose the format from it.
+    return target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
+
+
+def _is_stream(target: Path) -> bool:
+    """A device or pipe, such as /dev/stdout, must be written in place and never replaced."""
+    return target.exists() and not (target.is_file() or target.is_dir())
+
+
+def check_writable(path: PathLike) -> Path:
+    """Fail now, before any work is done, if ``path`` could not be written later."""
+    target = Path(path).expanduser()
+    try:
+        if _is_stream(target):
+            return target
+        if target.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder")
+        if not target.parent.is_dir():
+            raise InputError(f"cannot write {path}: the folder {target.parent} does not exist")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"cannot write {path}: the file is read-only")
+        probe = _sibling(target.resolve())
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return target
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path, which replaces ``path`` once the block has finished."""
+    target = check_writable(path)
+    if _is_stream(target):
+        yield target
+        return
+    target = target.resolve()
+    temporary = _sibling(target)
+    try:
+        yield temporary
+        if target.exists():
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", newline="")

@@ -1,0 +1,1 @@
+"""Block-structured tensors: inverse, contraction, closed forms, limits and numbers."""

@@ -1,0 +1,64 @@
+"""The ``feyncalc-nn`` program: its commands, and how errors and warnings reach the user."""
+
+import importlib
+import importlib.util
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from feyncalc_nn import __version__
+from feyncalc_nn.errors import InputError, ReliabilityWarning
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _name in ("derive", "curve", "verify", "spectral", "committee"):
+    if importlib.util.find_spec(f"feyncalc_nn.cli.{_name}"):
+        app.command(_name)(importlib.import_module(f"feyncalc_nn.cli.{_name}").command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"feyncalc-nn {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Derive, typeset and verify the theory of learning curves.
+
+    \b
+    Examples:
+      feyncalc-nn derive --order 2 --latex mean.tex
+      feyncalc-nn curve --p 0.8 --sizes 4,10,100 --plot curve.png
+      feyncalc-nn verify --order 1
+    """
+
+
+def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the program. Exit codes: 1 for a failed check, 2 for bad input, 130 after Ctrl-C."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", ReliabilityWarning)
+        warnings.showwarning = _show_warning
+        try:
+            app(arguments, prog_name="feyncalc-nn")
+        except InputError as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(2)
+        except MemoryError:
+            print("error: out of memory; ask for a smaller size, pool or order", file=sys.stderr)
+            sys.exit(2)

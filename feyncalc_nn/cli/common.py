@@ -1,0 +1,40 @@
+"""What every command shares: lists in options, and JSON on standard output."""
+
+import json
+import math
+from typing import Annotated, Any
+
+import typer
+
+from feyncalc_nn.errors import InputError
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def words(option: str, text: str) -> list[str]:
+    """The items of a comma-separated option."""
+    items = [item.strip() for item in text.split(",")]
+    if not all(items):
+        raise InputError(f"{option} has an empty item in {text!r}")
+    return items
+
+
+def numbers(option: str, text: str) -> list[float]:
+    """The numbers of a comma-separated option. Their range is checked where they are used."""
+    try:
+        return [float(item) for item in words(option, text)]
+    except ValueError:
+        raise InputError(f"{option} must be numbers separated by commas, not {text!r}") from None
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(record: dict[str, Any]) -> None:
+    """Print strict JSON, with null for anything that is not finite."""
+    print(json.dumps(_finite(record), allow_nan=False))

@@ -1,0 +1,1 @@
+"""Feynman diagrams: enumeration, weights, pruning and translation into contractions."""

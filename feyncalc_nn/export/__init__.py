@@ -1,0 +1,1 @@
+"""LaTeX, TikZ, plots, terminal tables and notebook display."""

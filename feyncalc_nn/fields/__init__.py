@@ -1,0 +1,1 @@
+"""Indexed tensors, fields, actions, the disorder average and Feynman rules."""

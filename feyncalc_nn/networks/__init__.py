@@ -1,0 +1,1 @@
+"""Activations and layers as kernel maps, with their derivatives."""

@@ -1,0 +1,1 @@
+"""Plain records of derivations, curves and checks; saving and loading."""

@@ -1,0 +1,1 @@
+"""Direct simulation: the independent check, which shares no code with the theory."""

@@ -1,0 +1,1 @@
+"""The MSRDJ model, and the perturbative, self-consistent, spectral and replica curves."""

@@ -1,0 +1,1 @@
+"""The few calls that join theory, simulation and results."""
