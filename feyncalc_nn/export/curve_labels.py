@@ -1,0 +1,33 @@
+"""The words that tables and plots use for theories, limits and settings."""
+
+from typing import Any
+
+
+def printable(text: object) -> str:
+    """The text with control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def theory_name(key: str) -> str:
+    """``"1"`` is "order 1"; other keys name themselves."""
+    return f"order {key}" if key.isdecimal() else printable(key)
+
+
+def settings_lines(settings: dict[str, Any]) -> list[str]:
+    """One line per group of settings, such as the task, and a last one for the rest."""
+    groups = {key: value for key, value in settings.items() if isinstance(value, dict)}
+    rest = {key: value for key, value in settings.items() if key not in groups}
+    lines = [f"{key}: {_pairs(group)}" for key, group in groups.items() if group]
+    return [printable(line) for line in (*lines, _pairs(rest)) if line]
+
+
+def _pairs(group: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={_short(value)}" for key, value in group.items() if value is not None)
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"({_pairs(value)})"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_short, value))}]"
+    return f"{value:g}" if isinstance(value, float) else str(value)
