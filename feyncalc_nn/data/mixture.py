@@ -1,0 +1,134 @@
+"""One Gaussian per class, given or fitted to a pool."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from feyncalc_nn.data.arrays import Floats, check_finite, fingerprint, real_array
+from feyncalc_nn.data.covariance import square_root, symmetrise
+from feyncalc_nn.data.generative import GenerativeTask
+from feyncalc_nn.data.labels import Label, distinct_labels, listed, plain_label
+from feyncalc_nn.data.limits import MAX_MAGNITUDE, MAX_MIXTURE_DIM, check_classes, check_values
+from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.errors import InputError
+
+
+def _check_size(count: int, dim: int) -> None:
+    check_classes(count)
+    if dim > MAX_MIXTURE_DIM:
+        raise InputError(
+            f"dim of a Gaussian mixture must be at most {MAX_MIXTURE_DIM:,}, not {dim:,}"
+        )
+    check_values("covariances", (count, dim, dim))
+
+
+def _class_labels(classes: Any, count: int) -> tuple[Label, ...]:
+    named = listed("classes", range(count) if classes is None else classes)
+    if len(named) != count:
+        raise InputError(f"classes must name each of the {count} means, but it has {len(named)}")
+    return distinct_labels(plain_label("each of classes", label) for label in named)
+
+
+def _covariances(covariances: ArrayLike, count: int, dim: int) -> Floats:
+    given = real_array("covariances", covariances)
+    if given.shape not in ((count, dim, dim), (dim, dim)):
+        raise InputError(
+            f"covariances must have the shape {(count, dim, dim)}, or {(dim, dim)} if the classes "
+            f"share one, not {given.shape}"
+        )
+    check_finite("covariances", given.astype(np.float64, copy=False), limit=MAX_MAGNITUDE**2)
+    matrices = np.empty((count, dim, dim))
+    matrices[...] = given
+    for c, matrix in enumerate(matrices):
+        symmetrise(f"covariances[{c}]", matrix, np.arange(dim))
+    return matrices
+
+
+class GaussianMixture(GenerativeTask):
+    """Inputs x ~ N(μ_c, Σ_c) in class c.
+
+    Args:
+        means: The μ_c, of shape (classes, dim).
+        covariances: The Σ_c, of shape (classes, dim, dim), or one (dim, dim) matrix for all
+            classes. They must be symmetric and positive semi-definite, and may be singular.
+        classes: A label for each class; by default 0, 1, ….
+        targets: The value to be learnt for each class; (−1, 1) by default for two classes.
+        fractions: Each class's share of the training set; by default equal.
+        test_class: The label of the test point's class; by default the first.
+    """
+
+    means: Floats
+    covariances: Floats
+    _factors: tuple[Floats, ...]
+    _history: dict[str, Any]
+
+    def __init__(
+        self,
+        means: ArrayLike,
+        covariances: ArrayLike,
+        *,
+        classes: Sequence[Label] | None = None,
+        targets: Sequence[float] | None = None,
+        fractions: Sequence[float] | None = None,
+        test_class: Label | None = None,
+    ) -> None:
+        given = real_array("means", means)
+        if given.ndim != 2 or given.size == 0:
+            raise InputError(f"means must have the shape (classes, dim), not {given.shape}")
+        count, dim = given.shape
+        _check_size(count, dim)
+        super().__init__(_class_labels(classes, count), dim, targets, fractions, test_class)
+        centres = np.array(given, dtype=np.float64, order="C")
+        check_finite("means", centres)
+        matrices = _covariances(covariances, count, dim)
+        self._set(
+            means=centres,
+            covariances=matrices,
+            _factors=tuple(square_root(f"covariances[{c}]", m) for c, m in enumerate(matrices)),
+            _history={"data": "gaussian-mixture", "fingerprint": fingerprint(centres, matrices)},
+        )
+
+    @classmethod
+    def fit(cls, pool: Pool) -> "GaussianMixture":
+        """Gaussianise a pool: take each class's mean and its unbiased covariance.
+
+        This is the "Gaussianized" data of Lindner et al. (arXiv:2307.16695), section III B 4.
+        The pool's targets, fractions and test class carry over.
+        """
+        if not isinstance(pool, Pool):
+            raise InputError(f"only a Pool can be Gaussianised, not a {type(pool).__name__}")
+        if pool.inputs is None:
+            raise InputError("a Gram matrix cannot be Gaussianised: that needs the pool's inputs")
+        _check_size(len(pool.classes), pool.inputs.shape[1])
+        means, covariances = [], []
+        for label, members in zip(pool.classes, pool.members, strict=True):
+            if len(members) < 2:
+                raise InputError(f"the pool has one point of class {label!r}; a fit needs two")
+            # Measured from one of the points, a constant feature has a variance of exactly 0.
+            origin = pool.inputs[members[0]]
+            shifted = pool.inputs[members] - origin
+            means.append(origin + shifted.mean(axis=0))
+            covariances.append(np.atleast_2d(np.cov(shifted, rowvar=False)))
+        mixture = cls(
+            means,
+            covariances,
+            classes=pool.classes,
+            targets=pool.targets,
+            fractions=pool.fractions,
+            test_class=pool.classes[pool.test_index],
+        )
+        # The pool's fingerprint identifies the fit, and does not depend on how BLAS rounds.
+        mixture._set(_history={**pool._data_settings(), "gaussianised": True})
+        return mixture
+
+    def _sample(self, rng: np.random.Generator, class_index: int, n: int) -> Floats:
+        factor = self._factors[class_index]
+        inputs = rng.standard_normal((n, len(factor))) @ factor
+        inputs += self.means[class_index]
+        return inputs
+
+    def _data_settings(self) -> dict[str, Any]:
+        return copy.deepcopy(self._history)

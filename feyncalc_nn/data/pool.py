@@ -1,0 +1,215 @@
+"""A finite set of labelled points, from which training sets are drawn without replacement."""
+
+import copy
+import numbers
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from feyncalc_nn import _checks
+from feyncalc_nn.data.arrays import Floats, Indices, check_finite, fingerprint, real_array
+from feyncalc_nn.data.covariance import check_definite, symmetrise
+from feyncalc_nn.data.labels import Label, select_classes
+from feyncalc_nn.data.limits import MAX_MAGNITUDE, check_values
+from feyncalc_nn.data.preprocess import METHODS, fitted_on, preprocess_gram, preprocess_inputs
+from feyncalc_nn.data.task import Task, per_class
+from feyncalc_nn.errors import InputError
+
+
+def class_sizes(name: str, sizes: Any, classes: Sequence[Label]) -> list[int]:
+    """A positive number of points for each class, from one number for all or from a list."""
+    if isinstance(sizes, numbers.Real):
+        sizes = [sizes] * len(classes)
+    return [_checks.integer(name, size, minimum=1) for size in per_class(name, sizes, classes)]
+
+
+class Pool(Task):
+    """Labelled points. A test point is one of them that is not in the training set.
+
+    Args:
+        X: One row per point. Further axes, as of images, are flattened. The pool keeps a copy.
+        y: One label per point: numbers or text.
+        classes: The labels to keep, in the order of ``targets``. By default all, sorted.
+        targets: The value to be learnt for each class; (−1, 1) by default for two classes.
+        fractions: Each class's share of a training set. By default equal, whatever the pool holds.
+        test_class: The label of the test point's class; by default the first.
+        preprocess: none, centre, standardise or sphere, fitted on the points that are kept.
+
+    Attributes:
+        inputs: The points that are kept, in their given order and preprocessed, as a
+            (points, dim) array; None for a Gram matrix.
+        members: For each class, the positions of its points.
+        norms: Each point's overlap with itself, x·x/N_dim.
+    """
+
+    inputs: Floats | None
+    members: tuple[Indices, ...]
+    norms: Floats
+    _matrix: Floats
+    _class_indices: Indices
+    _history: dict[str, Any]
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        classes: Sequence[Label] | None = None,
+        targets: Sequence[float] | None = None,
+        fractions: Sequence[float] | None = None,
+        test_class: Label | None = None,
+        preprocess: str = "none",
+    ) -> None:
+        _checks.choice("preprocess", preprocess, METHODS)
+        array = real_array("X", X)
+        if array.ndim < 2 or array.size == 0:
+            raise InputError(
+                f"X must have one row of features for each point, but its shape is {array.shape}"
+            )
+        chosen, rows, class_indices = select_classes(y, len(array), classes)
+        dim = array[0].size
+        super().__init__(chosen, dim, targets, fractions, test_class)
+        check_values("X", (len(rows), dim))
+        kept = np.ascontiguousarray(array[rows], dtype=np.float64)
+        check_finite("X", kept, rows)
+        inputs = kept.reshape(len(rows), dim)
+        preprocess_inputs(inputs, preprocess, rows)
+        self._hold(inputs, class_indices, _history("arrays", preprocess, len(rows)))
+
+    @classmethod
+    def from_gram(
+        cls,
+        gram: ArrayLike,
+        y: ArrayLike,
+        *,
+        classes: Sequence[Label] | None = None,
+        targets: Sequence[float] | None = None,
+        fractions: Sequence[float] | None = None,
+        test_class: Label | None = None,
+        preprocess: str = "none",
+    ) -> "Pool":
+        """A pool known only by its overlaps, or by a kernel that was computed elsewhere.
+
+        ``gram`` stands for x·x′/N_dim, so ``Network()`` uses it as it is, and a deeper network
+        maps it further. It must be symmetric and positive semi-definite, and hold no ridge.
+        The other arguments are those of ``Pool``; standardise is not possible.
+        """
+        _checks.choice("preprocess", preprocess, METHODS)
+        array = real_array("gram", gram)
+        if array.ndim != 2 or array.shape[0] != array.shape[1] or array.size == 0:
+            raise InputError(f"gram must be a square matrix, but its shape is {array.shape}")
+        chosen, rows, class_indices = select_classes(y, len(array), classes)
+        pool = cls.__new__(cls)
+        Task.__init__(pool, chosen, None, targets, fractions, test_class)
+        check_values("gram", (len(rows), len(rows)))
+        kept = np.ascontiguousarray(array[np.ix_(rows, rows)], dtype=np.float64)
+        check_finite("gram", kept, rows, rows, limit=MAX_MAGNITUDE**2)
+        symmetrise("gram", kept, rows)
+        check_definite("gram", kept)
+        preprocess_gram(kept, preprocess, rows)
+        pool._hold(kept, class_indices, _history("gram", preprocess, len(rows)))
+        return pool
+
+    def __len__(self) -> int:
+        return len(self._matrix)
+
+    def overlaps(self, rows: ArrayLike | slice, columns: ArrayLike | slice) -> Floats:
+        """A new matrix of x_i·x_j/N_dim, for the positions i in ``rows`` and j in ``columns``."""
+        positions = np.arange(len(self))
+        left, right = (_pick(positions, index) for index in (rows, columns))
+        if self.inputs is None:
+            return self._matrix[np.ix_(left, right)]
+        first = self.inputs[rows if isinstance(rows, slice) else left]
+        # NumPy halves the work, and gives an exactly symmetric result, for an array with itself.
+        same = np.array_equal(left, right)
+        second = first if same else self.inputs[columns if isinstance(columns, slice) else right]
+        products = first @ second.T
+        products /= self.inputs.shape[1]
+        return products
+
+    def counts(self, size: int) -> tuple[int, ...]:
+        """As for any task, but refuses a size that the pool cannot supply with a test point."""
+        counts = super().counts(size)
+        for c, (count, members) in enumerate(zip(counts, self.members, strict=True)):
+            tested = c == self.test_index
+            if count + tested > len(members):
+                raise InputError(
+                    f"sizes: {sum(counts):,} needs {count:,} training points "
+                    f"{'and a test point ' if tested else ''}of class {self.classes[c]!r}, "
+                    f"but the pool has only {len(members):,}"
+                )
+        return counts
+
+    def subsample(self, per_class: int | Sequence[int], seed: int = 0) -> "Pool":
+        """A smaller pool, drawn without replacement. Its preprocessing is not fitted again."""
+        sizes = class_sizes("per_class", per_class, self.classes)
+        seed = _checks.integer("seed", seed)
+        rng = np.random.default_rng(seed)
+        drawn = []
+        for label, size, members in zip(self.classes, sizes, self.members, strict=True):
+            if size > len(members):
+                raise InputError(
+                    f"per_class asks for {size:,} points of class {label!r}, "
+                    f"but the pool has only {len(members):,}"
+                )
+            drawn.append(rng.choice(members, size, replace=False))
+        rows = np.sort(np.concatenate(drawn))
+        matrix = self._matrix[np.ix_(rows, rows) if self.inputs is None else rows]
+        step = {"from": [len(members) for members in self.members], "seed": seed}
+        steps = [*self._history.get("subsampled", []), step]
+        smaller = copy.copy(self)
+        smaller._hold(matrix, self._class_indices[rows], {**self._history, "subsampled": steps})
+        return smaller
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the preprocessed points and of their classes, whatever file they came from."""
+        return fingerprint(self._matrix, self._class_indices)
+
+    def _hold(self, matrix: Floats, class_indices: Indices, history: dict[str, Any]) -> None:
+        """Take ownership of the inputs or, where there is no ``dim``, of the Gram matrix."""
+        if self.dim is None:
+            inputs, norms = None, matrix.diagonal().copy()
+        else:
+            inputs, norms = matrix, np.einsum("ij,ij->i", matrix, matrix) / self.dim
+        vars(self).pop("fingerprint", None)
+        self._set(
+            inputs=inputs,
+            norms=norms,
+            members=tuple(np.flatnonzero(class_indices == c) for c in range(len(self.classes))),
+            _matrix=matrix,
+            _class_indices=class_indices,
+            _history=history,
+        )
+
+    def _data_settings(self) -> dict[str, Any]:
+        return {
+            **copy.deepcopy(self._history),
+            "pool_sizes": [len(members) for members in self.members],
+            "fingerprint": self.fingerprint,
+        }
+
+
+def with_origin(pool: Pool, origin: dict[str, Any]) -> Pool:
+    """The same pool, with a record of where it came from in its settings."""
+    recorded = copy.copy(pool)
+    recorded._set(_history={**pool._history, **origin})
+    return recorded
+
+
+def _history(kind: str, preprocess: str, points: int) -> dict[str, Any]:
+    return {
+        "data": kind,
+        "preprocess": preprocess,
+        "preprocess_fitted_on": fitted_on(preprocess, points),
+    }
+
+
+def _pick(positions: Indices, index: Any) -> Indices:
+    try:
+        return np.ravel(positions[list(index) if isinstance(index, tuple) else index])
+    except IndexError as error:
+        raise InputError(f"rows and columns must be positions in the pool: {error}") from None

@@ -1,0 +1,172 @@
+"""What every task has: classes, their targets and fractions, and the class of the test point."""
+
+import copy
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+
+from feyncalc_nn import _checks
+from feyncalc_nn.data.labels import Label, describe, find_label, listed
+from feyncalc_nn.data.limits import MAX_MAGNITUDE
+from feyncalc_nn.errors import InputError
+
+FRACTION_TOLERANCE = 1e-6
+"""How far the fractions' sum may be from 1, so that a third can be typed as 0.3333333."""
+
+
+def per_class(name: str, values: Any, classes: Sequence[Label]) -> list[Any]:
+    """The items of an argument that must have exactly one for each class."""
+    items = listed(name, values)
+    if len(items) != len(classes):
+        raise InputError(
+            f"{name} must have one item for each of the classes {describe(classes)}, "
+            f"but it has {len(items)}"
+        )
+    return items
+
+
+def _targets(targets: Any, classes: Sequence[Label]) -> tuple[float, ...]:
+    if targets is None:
+        if len(classes) != 2:
+            raise InputError(
+                f"targets are required unless there are exactly two classes, and here the classes "
+                f"are {describe(classes)}; give one target for each, or pick two with classes"
+            )
+        return (-1.0, 1.0)
+    return tuple(
+        _checks.real("each of targets", target, minimum=-MAX_MAGNITUDE, maximum=MAX_MAGNITUDE)
+        for target in per_class("targets", targets, classes)
+    )
+
+
+def _fractions(fractions: Any, classes: Sequence[Label]) -> tuple[float, ...]:
+    if fractions is None:
+        return (1 / len(classes),) * len(classes)
+    shares = [
+        _checks.real("each of fractions", share, minimum=0, maximum=1)
+        for share in per_class("fractions", fractions, classes)
+    ]
+    total = math.fsum(shares)
+    if abs(total - 1) > FRACTION_TOLERANCE:
+        raise InputError(f"fractions must sum to 1, not {total:.10g}")
+    return tuple(shares if math.isclose(total, 1, rel_tol=1e-15) else (s / total for s in shares))
+
+
+def _as_meant(share: float) -> Fraction:
+    """The ratio that a float stands for, such as 3/10 or 1/3, so that ties are exact ties."""
+    simple = Fraction(share).limit_denominator(10**7)
+    return simple if float(simple) == share else Fraction(repr(share))
+
+
+class Task:
+    """Regression on class labels. Tasks are immutable; ``replace`` makes a changed copy.
+
+    Attributes:
+        classes: The label of each class.
+        targets: The value to be learnt for each class.
+        fractions: Each class's share of the training set.
+        test_index: The position in ``classes`` of the test point's class.
+        dim: The input dimension N_dim, or None if only a Gram matrix is known.
+    """
+
+    classes: tuple[Label, ...]
+    targets: tuple[float, ...]
+    fractions: tuple[float, ...]
+    test_index: int
+    dim: int | None
+
+    def __init__(
+        self,
+        classes: tuple[Label, ...],
+        dim: int | None,
+        targets: Sequence[float] | None,
+        fractions: Sequence[float] | None,
+        test_class: Label | None,
+    ) -> None:
+        self._set(
+            classes=classes,
+            dim=dim,
+            targets=_targets(targets, classes),
+            fractions=_fractions(fractions, classes),
+            test_index=0 if test_class is None else find_label("test_class", test_class, classes),
+        )
+
+    def counts(self, size: int) -> tuple[int, ...]:
+        """The training points of each class among ``size`` in all, by largest remainder.
+
+        Each class gets the whole part of its share. The points left over go to the classes with
+        the largest fractional parts, and in a tie to the earlier class.
+        """
+        size = _checks.integer("size", size, maximum=_checks.MAX_SIZE)
+        shares = [_as_meant(share) for share in self.fractions]
+        total = sum(shares)
+        quotas = [size * share / total for share in shares]
+        counts = [math.floor(quota) for quota in quotas]
+        by_remainder = sorted(range(len(counts)), key=lambda c: counts[c] - quotas[c])
+        for c in by_remainder[: size - sum(counts)]:
+            counts[c] += 1
+        return tuple(counts)
+
+    def replace(
+        self,
+        *,
+        targets: Sequence[float] | None = None,
+        fractions: Sequence[float] | None = None,
+        test_class: Label | None = None,
+    ) -> Self:
+        """The same data with other targets, fractions or test class. No array is copied."""
+        other = copy.copy(self)
+        Task.__init__(
+            other,
+            self.classes,
+            self.dim,
+            self.targets if targets is None else targets,
+            self.fractions if fractions is None else fractions,
+            self.classes[self.test_index] if test_class is None else test_class,
+        )
+        return other
+
+    def settings(self) -> dict[str, Any]:
+        """A record of the task that JSON can hold."""
+        return {
+            **self._data_settings(),
+            "dim": self.dim,
+            "classes": list(self.classes),
+            "targets": list(self.targets),
+            "fractions": list(self.fractions),
+            "test_class": self.classes[self.test_index],
+        }
+
+    def _data_settings(self) -> dict[str, Any]:
+        """Where the inputs come from. The key ``data`` names the kind or the source."""
+        raise NotImplementedError
+
+    def _set(self, **attributes: Any) -> None:
+        """Store attributes while the task is being built, and lock the arrays among them."""
+        for value in attributes.values():
+            for item in value if isinstance(value, tuple) else (value,):
+                if isinstance(item, np.ndarray):
+                    item.setflags(write=False)
+        vars(self).update(attributes)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**state)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed; use replace()")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.settings() == other.settings()
+
+    def __hash__(self) -> int:
+        return hash((self.classes, self.targets, self.fractions, self.test_index, self.dim))
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{key}={value!r}" for key, value in self.settings().items())
+        return f"<{type(self).__name__} {shown}>"
