@@ -1,0 +1,34 @@
+"""What the runner asks of a random experiment."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+
+class Experiment(ABC):
+    """Independent trials of one kind. A subclass is pickled to the workers."""
+
+    batch: int = 1
+    """Trials in one piece of work. It must follow from the settings alone, never from the
+    machine, so that sums are rounded alike wherever they are taken."""
+
+    with_variance: bool = False
+    """If set, the last axis of a row holds a pair (a, b), and E[a] + Var[b] is estimated."""
+
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """All that fixes the trials, as JSON. A checkpoint resumes only the same settings."""
+
+    @abstractmethod
+    def run(self, rngs: Sequence[np.random.Generator]) -> np.ndarray:
+        """One row of finite numbers for each generator, stacked along the first axis."""
+
+    def prepare(self) -> Self:
+        """The experiment with its caches filled. On a cluster this runs on a worker."""
+        return self
+
+    def watched(self, error: np.ndarray) -> np.ndarray:
+        """The standard errors that a tolerance applies to."""
+        return error

@@ -1,0 +1,81 @@
+"""How many trials to run, where to run them, and where to keep them."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from feyncalc_nn import _checks, _files
+from feyncalc_nn.errors import InputError
+
+MAX_TRIALS = 10**9
+MAX_JOBS = 1024
+MAX_SEED = 2**128 - 1
+MIN_TRIALS_FOR_TOLERANCE = 50
+"""A standard error from fewer trials is too rough to stop on."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The arguments that every simulation shares. They are checked before any work is done."""
+
+    trials: int = 200
+    seed: int = 0
+    jobs: int = 1
+    tolerance: float | None = None
+    scheduler: str | None = None
+    checkpoint: _files.PathLike | None = None
+    resume: _files.PathLike | None = None
+
+    def __post_init__(self) -> None:
+        clean: dict[str, Any] = {
+            "trials": _checks.integer("trials", self.trials, minimum=2, maximum=MAX_TRIALS),
+            "seed": _checks.integer("seed", self.seed, maximum=MAX_SEED),
+            "jobs": _checks.integer("jobs", self.jobs, minimum=-1, maximum=MAX_JOBS),
+            "checkpoint": _path("checkpoint", self.checkpoint),
+            "resume": _path("resume", self.resume),
+        }
+        if clean["jobs"] == 0:
+            raise InputError("jobs must be at least 1, or -1 for every core, not 0")
+        if self.tolerance is not None:
+            clean["tolerance"] = _checks.real("tolerance", self.tolerance, positive=True)
+            clean["trials"] = max(clean["trials"], MIN_TRIALS_FOR_TOLERANCE)
+        if self.scheduler is not None and not (isinstance(self.scheduler, str) and self.scheduler):
+            raise InputError(f"scheduler must be an address as text, not {self.scheduler!r}")
+        for name, value in clean.items():
+            object.__setattr__(self, name, value)
+        if self.store is not None:
+            _check_store(self.store, clean["resume"])
+
+    @property
+    def store(self) -> Path | None:
+        """The file that finished trials are written to."""
+        path = self.checkpoint or self.resume
+        return None if path is None else Path(path)
+
+    def batches(self, start: int, size: int) -> Iterator[range]:
+        """The trials from ``start`` on, cut at the same places wherever a run begins."""
+        last = self.trials if self.tolerance is None else MAX_TRIALS
+        while start < last:
+            stop = min(start - start % size + size, self.trials if start < self.trials else last)
+            yield range(start, stop)
+            start = stop
+
+
+def _path(name: str, value: Any) -> Path | None:
+    if value is None:
+        return None
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{name} must be a path, not {value!r}")
+    return Path(value).expanduser()
+
+
+def _check_store(store: Path, resume: Path | None) -> None:
+    if resume is not None and not os.path.lexists(resume):
+        raise InputError(f"resume: the file {resume} does not exist")
+    _files.check_writable(store)
+    if store.exists() and (resume is None or store.resolve() != resume.resolve()):
+        raise InputError(
+            f"checkpoint {store} already exists: resume from it, or choose another name"
+        )
