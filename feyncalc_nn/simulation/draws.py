@@ -1,0 +1,176 @@
+"""Draws the training and test points of a trial, from a distribution or from a pool.
+
+A point is a vector of inputs for a distribution, and a position for a pool. Arrays of points
+have the trials on their first axis.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from feyncalc_nn.data.generative import GenerativeTask
+from feyncalc_nn.data.mixture import GaussianMixture
+from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.data.synthetic import SyntheticTask
+
+MAX_QUADRATURE_DIM = 1024
+"""Up to here an exact average of a linear kernel costs about as much as a sampled one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """Training points, class by class, and test points."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """For each size: which test points count, and how many points they stand for."""
+
+    counted: np.ndarray  # (test points, sizes), boolean
+    population: np.ndarray  # (sizes,), infinite for a distribution
+
+
+class Draws(ABC):
+    """The source of a simulation's points. Training points use the random stream first, so they
+    are the same whichever observable and network are asked for."""
+
+    test_points: int
+
+    @abstractmethod
+    def draw(self, rngs: Sequence[np.random.Generator]) -> Draw:
+        """The points of one trial for each generator."""
+
+    @abstractmethod
+    def held_out(self, trained: np.ndarray) -> HeldOut:
+        """The test points of training sets that hold ``trained`` points of the test class."""
+
+    @abstractmethod
+    def inputs(self, points: np.ndarray) -> np.ndarray:
+        """The vectors x."""
+
+    @abstractmethod
+    def norms(self, points: np.ndarray) -> np.ndarray:
+        """x·x/N_dim."""
+
+    @abstractmethod
+    def overlaps(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """x·x′/N_dim, as (trials, rows, columns)."""
+
+
+class FreshDraws(Draws):
+    """Independent points from a distribution. Given ``nodes``, those are the test points."""
+
+    def __init__(
+        self,
+        task: GenerativeTask,
+        counts: Sequence[int],
+        test_points: int,
+        nodes: np.ndarray | None = None,
+    ) -> None:
+        self.task, self.counts, self.nodes = task, counts, nodes
+        self.test_points = test_points if nodes is None else len(nodes)
+
+    def draw(self, rngs: Sequence[np.random.Generator]) -> Draw:
+        task = self.task
+        train = np.empty((len(rngs), sum(self.counts), task.dim))
+        for points, rng in zip(train, rngs, strict=True):
+            np.concatenate([task.sample(rng, c, n) for c, n in enumerate(self.counts)], out=points)
+        if self.nodes is not None:
+            return Draw(train, np.broadcast_to(self.nodes, (len(rngs), *self.nodes.shape)))
+        if not self.test_points:
+            return Draw(train, train[:, :0])
+        test = [task.sample(rng, task.test_index, self.test_points) for rng in rngs]
+        return Draw(train, np.stack(test))
+
+    def held_out(self, trained: np.ndarray) -> HeldOut:
+        population = np.inf if self.nodes is None else self.test_points
+        counted = np.ones((self.test_points, len(trained)), dtype=bool)
+        return HeldOut(counted, np.full(len(trained), population))
+
+    def inputs(self, points: np.ndarray) -> np.ndarray:
+        return points
+
+    def norms(self, points: np.ndarray) -> np.ndarray:
+        return np.einsum("...i,...i->...", points, points) / self.task.dim
+
+    def overlaps(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        products = rows @ columns.swapaxes(1, 2)
+        products /= self.task.dim
+        return products
+
+
+class PoolDraws(Draws):
+    """Points of a pool, without replacement.
+
+    The test class is drawn in one random sequence. Training sets take its beginning and the test
+    points are its end. Where the pool is so small that the two overlap, each size counts only the
+    test points that it was not trained on: still a uniform sample of the points that it left.
+    """
+
+    def __init__(self, pool: Pool, counts: Sequence[int], fewest: int, test_points: int) -> None:
+        self.pool, self.counts = pool, counts
+        available = len(pool.members[pool.test_index])
+        self.length = min(available, counts[pool.test_index] + test_points)
+        self.test_points = min(test_points, available - fewest)
+
+    def draw(self, rngs: Sequence[np.random.Generator]) -> Draw:
+        train, test = [], []
+        for rng in rngs:
+            for c, (members, count) in enumerate(zip(self.pool.members, self.counts, strict=True)):
+                tested = c == self.pool.test_index
+                drawn = members[rng.choice(len(members), self.length if tested else count, False)]
+                train.append(drawn[:count])
+                if tested:
+                    test.append(drawn[-self.test_points :])
+        return Draw(np.concatenate(train).reshape(len(rngs), -1), np.stack(test))
+
+    def held_out(self, trained: np.ndarray) -> HeldOut:
+        places = np.arange(self.length - self.test_points, self.length)
+        available = len(self.pool.members[self.pool.test_index])
+        return HeldOut(places[:, None] >= trained, available - trained)
+
+    def inputs(self, points: np.ndarray) -> np.ndarray:
+        assert self.pool.inputs is not None
+        return self.pool.inputs[points]
+
+    def norms(self, points: np.ndarray) -> np.ndarray:
+        return self.pool.norms[points]
+
+    def overlaps(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return np.stack([self.pool.overlaps(r, c) for r, c in zip(rows, columns, strict=True)])
+
+
+def quadrature(task: GenerativeTask, degree: int) -> np.ndarray | None:
+    """Points whose plain average is the test class's average of any polynomial of ``degree`` ≤ 2.
+
+    These are the mean μ for degree 1, and μ ± √N·(each column of Σ^½) for degree 2. With a linear
+    kernel they make the average over the test point exact. None if the moments are not at hand.
+    """
+    if degree > 2 or (degree == 2 and task.dim > MAX_QUADRATURE_DIM):
+        return None
+    if isinstance(task, SyntheticTask):
+        mean = (2 * task.p - 1) * pattern(task)
+        root = np.sqrt(4 * task.p * (1 - task.p)) * np.eye(task.dim) if degree == 2 else None
+    elif isinstance(task, GaussianMixture):
+        mean = task.means[task.test_index]
+        root = _square_root(task.covariances[task.test_index]) if degree == 2 else None
+    else:
+        return None
+    if root is None:
+        return mean[None]
+    return mean + np.sqrt(task.dim) * np.concatenate([root, -root])
+
+
+def pattern(task: SyntheticTask) -> np.ndarray:
+    """The prototype of the test class, which is what the task draws when it has no noise."""
+    return SyntheticTask(1, task.dim).sample(np.random.default_rng(0), task.test_index, 1)[0]
+
+
+def _square_root(covariance: np.ndarray) -> np.ndarray:
+    values, vectors = np.linalg.eigh(covariance)
+    return (vectors * np.sqrt(np.maximum(values, 0))).T
