@@ -36,8 +36,6 @@ _PARAMETER_NAMES = {
     "sigma_u2": r"read-out gain $\sigma_u^2$",
     "sigma_b2": r"bias variance $\sigma_b^2$",
     "ridge": r"ridge $\sigma_\mathrm{reg}^2$",
-    "p": "pixel probability $p$",
-    "dim": r"input dimension $N_\mathrm{dim}$",
 }
 _TEX_SPECIALS = {c: rf"\{c}" for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",

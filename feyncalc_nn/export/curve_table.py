@@ -113,5 +113,7 @@ def _facts(result: Curve | Scan) -> Iterator[str]:
     if "exact" in result.limits:
         yield f"Exact value at D → ∞: {_number(result.limits['exact'])}"
     for key, value in result.extras.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and "summary" in value:
+            yield printable(value["summary"])
+        elif isinstance(value, dict):
             yield from settings_lines({key.capitalize(): value})

@@ -50,6 +50,10 @@ class Curve(Comparison):
             key: column(f"pool_error {key}", values, len(sizes))
             for key, values in self.pool_error.items()
         }
+        for key, depth in (("counts", 2), ("alphas", 1)):
+            shape = np.shape(self.extras.get(key, ()))
+            if key in self.extras and (len(shape), shape[:1]) != (depth, sizes.shape):
+                raise InputError(f"{key} must have one entry for each size")
         limits = {key: float(value) for key, value in self.limits.items() if np.isfinite(value)}
         object.__setattr__(self, "sizes", sizes)
         object.__setattr__(self, "limits", limits)
