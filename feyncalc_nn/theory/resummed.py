@@ -36,6 +36,9 @@ OBSERVABLES = (
     "loss",
     "error",
 )
+LARGEST_SEARCH = 10**9
+"""How far a search goes on the synthetic task, which has no largest size of its own."""
+_CHEAP_STAGES = (150, 600)
 AT_PEAK = 0.5
 NEAR_PEAK = 10.5
 """Distances to the interpolation peak, in samples. At a distance n the variance is off by ~1/n."""
@@ -48,7 +51,7 @@ class Resummed:
     Attributes:
         sizes: The numbers of training points.
         value: The observable. It is NaN where there is no answer, and ``warnings`` says why.
-        pool_error: The standard error due to subsampling or drawing a pool; 0 without either.
+        pool_error: The standard error due to drawing pools, or to using part of a pool.
         notes: What a reader must know before quoting the numbers, the warnings included.
         warnings: The notes that a caller should raise as a ``ReliabilityWarning``.
         settings: How the curve was computed, as JSON.
@@ -116,6 +119,14 @@ def check_memory(memory: Any) -> int:
     return _checks.integer("memory (in bytes)", memory, minimum=sampling.SMALLEST_MEMORY)
 
 
+def size_ranges(task: Pool | GenerativeTask, memory: int) -> list[int]:
+    """Stages for a search over sizes, from cheap to costly. The last ends at the largest size."""
+    if isinstance(task, SyntheticTask):
+        return [LARGEST_SEARCH]
+    ends = sampling.largest_sizes(task, memory)
+    return [size for size in _CHEAP_STAGES if ends and 2 * size < ends[0]] + ends
+
+
 def resummed_curve(
     task: Task,
     network: Network,
@@ -180,7 +191,8 @@ def _group(
             groups.setdefault(plan, []).append(size)
         else:
             point.refusal = (
-                f"a pool that large does not fit in {memory / 2**20:,.0f} MiB; raise memory"
+                f"the solver's pool would need more than {sampling.most_points(memory):,} points, "
+                f"its limit with a memory of {memory / 2**20:,.0f} MiB"
             )
     return groups
 
@@ -211,11 +223,11 @@ def _solve(
 
 
 def _pool_error(task: Pool | GenerativeTask, plan: Plan, point: _Point) -> float:
-    """The standard error of the average, to first order in the points that were left out."""
-    if point.refusal:
+    """The standard error of the average that is due to the points in no subsample."""
+    used = np.min(plan.repeats * (np.array(plan.per_class) + 1) / sampling.population(task))
+    if point.refusal or used >= 1:
         return 0.0
-    used = np.min(plan.repeats * np.array(plan.per_class) / sampling.population(task))
-    return float(np.std(point.values, ddof=1) * np.sqrt(max(1 - used, 0) / plan.repeats))
+    return float(np.std(point.values, ddof=1) * np.sqrt((1 - used) / plan.repeats))
 
 
 def _sampling_note(task: Task, plan: Plan, sizes: list[int], error: float) -> str:

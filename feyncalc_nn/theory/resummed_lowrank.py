@@ -24,7 +24,7 @@ class LowRank:
         self._decompose(_FIRST_SKETCH)
 
     def _decompose(self, width: int) -> None:
-        """Subspace iteration (Halko, Martinsson and Tropp 2011), or all modes if that is cheaper."""
+        """Randomised subspace iteration, or all modes where that costs about as much."""
         points = len(self.gram)
         if 3 * width > points:
             values, vectors = eigh(self.gram, driver="evd", check_finite=False)

@@ -8,12 +8,14 @@ cancel to first order, and the cost grows only linearly with the pool.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from feyncalc_nn.data.arrays import Floats, Indices
 from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.data.task import Task
 
 DEFAULT_MEMORY = 2 * 2**30
 SMALLEST_MEMORY = 2**20
@@ -24,6 +26,8 @@ USUAL_POINTS = 2500
 TOTAL_POINTS = 20_000
 """Subsamples are added until they hold about this many points, or the whole pool."""
 MAX_SUBSAMPLES = 32
+MAX_POINTS = 30_000
+"""The largest subsample, whatever the memory: 54 GiB, and hours of work."""
 _USUAL_OCCUPANCY = 0.8
 
 
@@ -48,6 +52,11 @@ class Plan:
         pairs = zip(counts, self.per_class, strict=True)
         return all(n <= points for n, points in pairs) and counts[test] < self.per_class[test]
 
+    def has_room(self, counts: tuple[int, ...]) -> bool:
+        """Whether the training set also leaves a fair share of each class over."""
+        pairs = zip(counts, self.per_class, strict=True)
+        return all(n <= _USUAL_OCCUPANCY * points for n, points in pairs)
+
 
 def population(task: Pool | GenerativeTask) -> Floats:
     """The points of each class; a task that can be sampled has infinitely many."""
@@ -56,9 +65,14 @@ def population(task: Pool | GenerativeTask) -> Floats:
     return np.full(len(task.classes), np.inf)
 
 
+def most_points(memory: int) -> int:
+    """The largest subsample whose matrices fit in ``memory`` bytes."""
+    return min(math.isqrt(memory // BYTES_PER_ENTRY), MAX_POINTS)
+
+
 def plans(task: Pool | GenerativeTask, memory: int) -> Iterator[Plan]:
     """Ever larger subsamples, up to the whole pool or the largest that fit in ``memory``."""
-    available, most = population(task), math.isqrt(memory // BYTES_PER_ENTRY)
+    available, most = population(task), most_points(memory)
     # A class with few training points, or none, still has to supply test points and averages.
     shares = (3 * np.array(task.fractions) + 1 / len(available)) / 4
     points = min(USUAL_POINTS, most)
@@ -79,9 +93,24 @@ def plans(task: Pool | GenerativeTask, memory: int) -> Iterator[Plan]:
 def plan_for(task: Pool | GenerativeTask, counts: tuple[int, ...], memory: int) -> Plan | None:
     """The smallest subsamples with room to spare for ``counts``, or else the largest, if any do."""
     for plan in plans(task, memory):
-        if all(n <= _USUAL_OCCUPANCY * p for n, p in zip(counts, plan.per_class, strict=True)):
+        if plan.has_room(counts):
             break
     return plan if plan.holds(counts, task.test_index) else None
+
+
+def largest_sizes(task: Pool | GenerativeTask, memory: int) -> list[int]:
+    """The largest size that each plan serves, in ascending order."""
+    *smaller, last = plans(task, memory)
+    tests = [plan.has_room for plan in smaller] + [partial(last.holds, test=task.test_index)]
+    ends = []
+    size = 0
+    for serves in tests:
+        # Counts need not grow with the size, so a bisection could step over a size that fails.
+        # Those of the base class do not refuse what a pool cannot supply.
+        while serves(Task.counts(task, size + 1)):
+            size += 1
+        ends.append(size)
+    return sorted(set(ends) - {0})
 
 
 def subsamples(task: Pool | GenerativeTask, plan: Plan, seed: int) -> Iterator[Subsample]:

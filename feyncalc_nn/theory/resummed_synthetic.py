@@ -30,7 +30,7 @@ MAX_DIM = 10**7
 MAX_DEGENERACY = 10**10
 """Levels with more copies than this are never learnt: they act as an extra ridge."""
 _TOLERANCE = 1e-9
-_OFFSETS = np.arange(-32, 33)
+_OFFSETS = np.arange(-32.0, 33.0)
 """The grid of a sum over counts. In steps of at most σ/2 the trapezoid rule is exact in floats."""
 _RAREST = 1e-15
 
