@@ -1,9 +1,9 @@
-"""The file that holds finished trials: their settings and their tally, as JSON."""
+"""The state of a run, and the JSON file that holds it together with its settings."""
 
 import hashlib
 import itertools
 import json
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -17,30 +17,46 @@ KIND = "feyncalc-nn trials"
 FORMAT = 1
 MAX_CHECKPOINT_BYTES = 2**28
 
-_ARRAYS = [field.name for field in fields(Tally) if field.name != "count"]
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The trials before ``done`` are in the tally. Those up to ``goal`` are decided on, for the
+    marked ``entries`` of a row, or for all if that is None."""
+
+    tally: Tally | None = None
+    done: int = 0
+    goal: int = 0
+    entries: np.ndarray | None = None
 
 
-def save(path: Path, settings: dict[str, Any], tally: Tally) -> None:
-    """Write the tally atomically. JSON keeps every bit of a float."""
-    stored = {"count": tally.count} | {name: getattr(tally, name).tolist() for name in _ARRAYS}
-    record = {"kind": KIND, "format": FORMAT, "settings": settings, "tally": stored}
+def save(path: Path, settings: dict[str, Any], state: State) -> None:
+    """Write the state atomically. JSON keeps every bit of a float."""
+    stored = {
+        "done": state.done,
+        "goal": state.goal,
+        "entries": None if state.entries is None else state.entries.tolist(),
+        "tally": {name: array.tolist() for name, array in vars(state.tally).items()},
+    }
+    record = {"kind": KIND, "format": FORMAT, "settings": settings, "state": stored}
     _files.write_text(path, json.dumps(record | {"checksum": _digest(stored)}) + "\n")
 
 
-def load(path: Path, settings: dict[str, Any]) -> Tally:
-    """The tally in a file, which must have been written with these settings."""
+def load(path: Path, settings: dict[str, Any]) -> State:
+    """The state in a file, which must have been written with these settings."""
     record = _read(path)
     if record.get("format") != FORMAT:
         raise InputError(
             f"resume: {path} has format {record.get('format')}, and this version reads {FORMAT}"
         )
-    stored = record.get("tally")
+    stored = record.get("state")
     if not isinstance(stored, dict) or record.get("checksum") != _digest(stored):
         raise InputError(f"resume: {path} is damaged: its checksum does not match")
     difference = _difference("settings", record.get("settings"), json.loads(json.dumps(settings)))
     if difference:
         raise InputError(f"resume: {path} holds the trials of other settings: {difference}")
-    return Tally(stored["count"], *(np.array(stored[name], dtype=float) for name in _ARRAYS))
+    tally = Tally(*(np.array(stored["tally"][field.name], dtype=float) for field in fields(Tally)))
+    entries = None if stored["entries"] is None else np.array(stored["entries"], dtype=bool)
+    return State(tally, stored["done"], stored["goal"], entries)
 
 
 def unused_path(settings: dict[str, Any]) -> Path:

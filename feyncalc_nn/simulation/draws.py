@@ -14,6 +14,7 @@ from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.mixture import GaussianMixture
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.data.task import Task
 
 MAX_QUADRATURE_DIM = 1024
 """Up to here an exact average of a linear kernel costs about as much as a sampled one."""
@@ -36,8 +37,8 @@ class HeldOut:
 
 
 class Draws(ABC):
-    """The source of a simulation's points. Training points use the random stream first, so they
-    are the same whichever observable and network are asked for."""
+    """The source of a simulation's points. It draws as many of each class as the largest row of
+    ``counts`` needs. They are the same whichever observable and network are asked for."""
 
     test_points: int
 
@@ -68,11 +69,11 @@ class FreshDraws(Draws):
     def __init__(
         self,
         task: GenerativeTask,
-        counts: Sequence[int],
+        counts: np.ndarray,
         test_points: int,
         nodes: np.ndarray | None = None,
     ) -> None:
-        self.task, self.counts, self.nodes = task, counts, nodes
+        self.task, self.counts, self.nodes = task, counts.max(axis=0).tolist(), nodes
         self.test_points = test_points if nodes is None else len(nodes)
 
     def draw(self, rngs: Sequence[np.random.Generator]) -> Draw:
@@ -112,11 +113,13 @@ class PoolDraws(Draws):
     test points that it was not trained on: still a uniform sample of the points that it left.
     """
 
-    def __init__(self, pool: Pool, counts: Sequence[int], fewest: int, test_points: int) -> None:
-        self.pool, self.counts = pool, counts
-        available = len(pool.members[pool.test_index])
-        self.length = min(available, counts[pool.test_index] + test_points)
-        self.test_points = min(test_points, available - fewest)
+    def __init__(self, pool: Pool, counts: np.ndarray, test_points: int) -> None:
+        self.pool, self.counts = pool, counts.max(axis=0).tolist()
+        available, trained = len(pool.members[pool.test_index]), counts[:, pool.test_index]
+        # The length does not depend on ``test_points``, so neither do the training sets.
+        room = test_points_for(int(counts.sum(axis=1).max()))
+        self.length = min(available, int(trained.max()) + room)
+        self.test_points = min(test_points, available - int(trained.min()))
 
     def draw(self, rngs: Sequence[np.random.Generator]) -> Draw:
         train, test = [], []
@@ -126,8 +129,8 @@ class PoolDraws(Draws):
                 drawn = members[rng.choice(len(members), self.length if tested else count, False)]
                 train.append(drawn[:count])
                 if tested:
-                    test.append(drawn[-self.test_points :])
-        return Draw(np.concatenate(train).reshape(len(rngs), -1), np.stack(test))
+                    test.append(drawn[self.length - self.test_points :])
+        return Draw(np.concatenate(train).reshape(len(rngs), -1), np.array(test))
 
     def held_out(self, trained: np.ndarray) -> HeldOut:
         places = np.arange(self.length - self.test_points, self.length)
@@ -145,13 +148,18 @@ class PoolDraws(Draws):
         return np.stack([self.pool.overlaps(r, c) for r, c in zip(rows, columns, strict=True)])
 
 
-def quadrature(task: GenerativeTask, degree: int) -> np.ndarray | None:
+def test_points_for(size: int) -> int:
+    """Test points a trial where they are sampled: about as costly as the training set is."""
+    return min(max(2 * size, 128), 1024)
+
+
+def quadrature(task: Task, degree: int) -> np.ndarray | None:
     """Points whose plain average is the test class's average of any polynomial of ``degree`` ≤ 2.
 
     These are the mean μ for degree 1, and μ ± √N·(each column of Σ^½) for degree 2. With a linear
     kernel they make the average over the test point exact. None if the moments are not at hand.
     """
-    if degree > 2 or (degree == 2 and task.dim > MAX_QUADRATURE_DIM):
+    if task.dim is None or degree > 2 or (degree == 2 and task.dim > MAX_QUADRATURE_DIM):
         return None
     if isinstance(task, SyntheticTask):
         mean = (2 * task.p - 1) * pattern(task)

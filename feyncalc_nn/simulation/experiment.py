@@ -30,5 +30,16 @@ class Experiment(ABC):
         return self
 
     def watched(self, error: np.ndarray) -> np.ndarray:
-        """The standard errors that a tolerance applies to."""
+        """Picks, from an array in the shape of a row, the entries that a tolerance applies to."""
         return error
+
+    def needed(self, unfinished: np.ndarray) -> np.ndarray | None:
+        """The entries of a row to go on with, given which watched errors are still too large.
+
+        None means all. An experiment that can save work by leaving some out also has ``only``.
+        """
+        return None
+
+    def only(self, entries: np.ndarray) -> Self:
+        """An experiment with rows of the same shape, of which only these entries will be read."""
+        return self

@@ -7,6 +7,7 @@ from scipy.linalg import blas
 
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.data.task import Task
 from feyncalc_nn.networks.network import Network
 from feyncalc_nn.simulation.draws import Draws, pattern
 
@@ -24,9 +25,6 @@ Matrices = Callable[[int], np.ndarray]
 
 class Kernels:
     """Evaluates each entry. The overlaps are computed once for all networks."""
-
-    can_average = False
-    """Whether ``average`` is available."""
 
     def __init__(self, draws: Draws, networks: Sequence[Network]) -> None:
         self.draws, self.networks = draws, networks
@@ -72,7 +70,6 @@ class TabledKernels(Kernels):
     def __init__(self, draws: Draws, networks: Sequence[Network], task: SyntheticTask) -> None:
         super().__init__(draws, networks)
         self.task = task
-        self.can_average = task.dim <= MAX_AVERAGED_DIM
 
     def prepare(self, *, averages: bool) -> None:
         dim = self.task.dim
@@ -107,7 +104,6 @@ class PoolKernels(Kernels):
         super().__init__(draws, networks)
         self.pool, self.cached = pool, cached
         self.members = pool.members[pool.test_index]
-        self.can_average = len(self.members) * len(pool) <= MAX_AVERAGED_PAIRS
 
     def prepare(self, *, averages: bool) -> None:
         everything = np.arange(len(self.pool))
@@ -137,6 +133,13 @@ class PoolKernels(Kernels):
         marks = np.asfortranarray(tested, dtype=float)
         shares = np.stack([blas.dsymm(1.0, matrix.T, marks, lower=True) for matrix in matrices])
         return (self.totals[index][train, None] - shares) / (len(self.members) - tested.sum(axis=0))
+
+
+def can_average(task: Task) -> bool:
+    """Whether the task's ``Kernels`` have an ``average`` that is worth setting up."""
+    if isinstance(task, Pool):
+        return len(task.members[task.test_index]) * len(task) <= MAX_AVERAGED_PAIRS
+    return isinstance(task, SyntheticTask) and task.dim <= MAX_AVERAGED_DIM
 
 
 def _gather(cache: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

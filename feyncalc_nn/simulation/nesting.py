@@ -1,6 +1,5 @@
 """Orders training points so that one factorisation serves many sizes."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,29 +24,27 @@ class Chain:
     classes: np.ndarray
 
 
-def nest(counts: Sequence[Sequence[int]], positions: Iterable[int]) -> list[Chain]:
-    """Group the sizes at ``positions`` into chains. ``counts`` has one row of classes a size.
+def nest(counts: np.ndarray, positions: np.ndarray, drawn: np.ndarray) -> list[Chain]:
+    """Group sizes into chains. Each has a row of class ``counts`` and one of the ``positions``.
 
     One chain is not always enough: with three classes or more, rounding by largest remainder can
     give a class fewer points in a larger training set (the Alabama paradox).
     """
-    table = np.array(counts)
     groups: list[list[int]] = []
-    for position in sorted(positions, key=lambda position: -table[position].sum()):
-        home = next((g for g in groups if (table[position] <= table[g[-1]]).all()), None)
+    for row in np.argsort(-counts.sum(axis=1), kind="stable"):
+        home = next((group for group in groups if (counts[row] <= counts[group[0]]).all()), None)
         if home is None:
-            groups.append([position])
+            groups.append([row])
         else:
-            home.append(position)
-    return [_chain(table, np.array(group[::-1])) for group in groups]
+            home.insert(0, row)
+    return [_chain(counts[group], positions[group], drawn) for group in groups]
 
 
-def _chain(table: np.ndarray, positions: np.ndarray) -> Chain:
-    drawn = table.max(axis=0)
+def _chain(counts: np.ndarray, positions: np.ndarray, drawn: np.ndarray) -> Chain:
     starts = np.cumsum(drawn) - drawn
-    added = np.diff(table[positions], axis=0, prepend=0)
-    classes = np.repeat(np.tile(np.arange(len(drawn)), len(positions)), added.ravel())
+    added = np.diff(counts, axis=0, prepend=0)
+    classes = np.repeat(np.tile(np.arange(len(drawn)), len(counts)), added.ravel())
     order = np.empty(len(classes), dtype=np.intp)
-    for c, count in enumerate(table[positions[-1]]):
+    for c, count in enumerate(counts[-1]):
         order[classes == c] = starts[c] + np.arange(count)
-    return Chain(positions, table[positions].sum(axis=1), order, classes)
+    return Chain(positions, counts.sum(axis=1), order, classes)

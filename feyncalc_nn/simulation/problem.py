@@ -1,5 +1,6 @@
 """What is to be simulated, checked against the limits before any work is done."""
 
+import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.networks.network import Network, check_network
+from feyncalc_nn.simulation.draws import test_points_for
 from feyncalc_nn.simulation.fits import feature_count
 from feyncalc_nn.simulation.observables import DEGREE
 
@@ -52,8 +54,8 @@ class Problem:
                 f"task must be a SyntheticTask, GaussianMixture or Pool, not {type(task).__name__}"
             )
         observable = _checks.choice("observable", observable, DEGREE)
-        if isinstance(sizes, range | np.ndarray) and np.size(sizes[: MAX_SIZES + 1]) > MAX_SIZES:
-            sizes = sizes[: MAX_SIZES + 1]
+        if isinstance(sizes, Iterable) and not isinstance(sizes, str):
+            sizes = list(itertools.islice(sizes, MAX_SIZES + 1))
         sizes = _checks.sizes(sizes, maximum=MAX_SIMULATED_SIZE)
         if len(sizes) > MAX_SIZES:
             raise InputError(f"sizes: a simulation takes at most {MAX_SIZES:,} sizes")
@@ -84,11 +86,6 @@ class Problem:
     def largest_dual(self) -> float:
         """Larger training sets are solved in the primal form."""
         return self.task.dim if self.is_linear and self.task.dim is not None else math.inf
-
-    @property
-    def test_points(self) -> int:
-        """Test points a trial where they are sampled: about as costly as the training set is."""
-        return min(max(2 * max(self.sizes), 128), 1024)
 
     def settings(self) -> dict[str, Any]:
         """The problem as JSON."""
@@ -132,7 +129,7 @@ class Problem:
                 f"sizes: {size:,} is too large to simulate. The limit is {MAX_MATRIX_SIZE:,}, "
                 "except for a linear kernel on inputs of at most that dimension"
             )
-        if (size + self.test_points) * dim > MAX_TRIAL_ENTRIES:
+        if (size + test_points_for(size)) * dim > MAX_TRIAL_ENTRIES:
             raise InputError(
                 f"sizes: {size:,} points and their test points, of dim {dim:,}, are more than the "
                 f"{MAX_TRIAL_ENTRIES:,} numbers that one trial may hold"

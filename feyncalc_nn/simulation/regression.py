@@ -33,6 +33,7 @@ class Simulation:
         value: An unbiased estimate of the observable at each size.
         error: Its standard error. Sizes share their points, so their errors are correlated.
         trials: The number of trials that finished.
+        trials_by_size: The trials behind each value. With a tolerance, sizes stop one by one.
         interrupted: Whether Ctrl-C ended the run early.
         notes: What should be known before the numbers are used.
         checkpoint: The file that holds the trials, if they were saved.
@@ -42,6 +43,7 @@ class Simulation:
     value: np.ndarray
     error: np.ndarray
     trials: int
+    trials_by_size: np.ndarray
     interrupted: bool = False
     notes: tuple[str, ...] = ()
     checkpoint: Path | None = None
@@ -78,7 +80,7 @@ def simulate(
         trials: Training sets to draw at each size; with ``tolerance``, the least number.
         seed: Fixes the trials, whatever the workers.
         jobs: Local processes, each with one BLAS thread; −1 for every core.
-        tolerance: Go on until no standard error is larger than this.
+        tolerance: Go on with each size until its standard error is no larger than this.
         scheduler: The address of a Dask scheduler, whose workers then run the trials.
         checkpoint: A new file that keeps the finished trials, written every 30 s and at the end.
         resume: Such a file to continue from. It is kept up to date unless ``checkpoint`` is given.
@@ -150,6 +152,7 @@ def _run(experiment: RegressionTrials, schedule: Schedule) -> tuple[Simulation, 
             outcome.value[case, :-1],
             outcome.error[case, :-1],
             outcome.trials,
+            outcome.counts[case, :-1],
             outcome.interrupted,
             (*outcome.notes, *of_case, *_remarks(problem, outcome, case)),
             outcome.checkpoint,

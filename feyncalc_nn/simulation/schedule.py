@@ -1,7 +1,6 @@
 """How many trials to run, where to run them, and where to keep them."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,14 +52,6 @@ class Schedule:
         """The file that finished trials are written to."""
         path = self.checkpoint or self.resume
         return None if path is None else Path(path)
-
-    def batches(self, start: int, size: int) -> Iterator[range]:
-        """The trials from ``start`` on, cut at the same places wherever a run begins."""
-        last = self.trials if self.tolerance is None else MAX_TRIALS
-        while start < last:
-            stop = min(start - start % size + size, self.trials if start < self.trials else last)
-            yield range(start, stop)
-            start = stop
 
 
 def _path(name: str, value: Any) -> Path | None:

@@ -21,7 +21,7 @@ class Tally:
     A tally is never changed in place: an interruption cannot leave half a batch in it.
     """
 
-    count: int
+    count: np.ndarray
     origin: np.ndarray
     unit: np.ndarray
     mean: np.ndarray  # (..., 3)
@@ -36,10 +36,18 @@ class Tally:
         zeros = np.zeros((*origin.shape, 3))
         unit = np.full(origin.shape, 2.0**-500)
         products = np.zeros((*origin.shape, 3, 3))
-        return cls(0, origin, unit, zeros, products, zeros + np.inf, zeros - np.inf).add(pairs)
+        count = np.zeros(origin.shape)
+        return cls(count, origin, unit, zeros, products, zeros + np.inf, zeros - np.inf).add(pairs)
 
-    def add(self, pairs: np.ndarray) -> Self:
-        """The tally with one more batch."""
+    def add(self, pairs: np.ndarray, entries: np.ndarray | None = None) -> Self:
+        """The tally with one more batch, in the marked entries or else in all."""
+        merged = self._merged(pairs)
+        if entries is not None:
+            for name, old in vars(self).items():
+                getattr(merged, name)[~entries] = old[~entries]
+        return merged
+
+    def _merged(self, pairs: np.ndarray) -> Self:
         a, d = pairs[..., 0], pairs[..., 1] - self.origin
         needed = np.maximum(np.sqrt(abs(a)), abs(d)).max(axis=0)
         # A power of two rescales without rounding.
@@ -55,13 +63,13 @@ class Tally:
         products = (
             self.products * _outer(shrink)
             + centred @ centred.swapaxes(-1, -2)
-            + _outer(step) * (self.count * added / count)
+            + _outer(step) * (self.count * added / count)[..., None, None]
         )
         return type(self)(
             count,
             self.origin,
             unit,
-            self.mean * shrink + step * (added / count),
+            self.mean * shrink + step * (added / count)[..., None],
             products,
             np.minimum(self.lowest * shrink, features.min(axis=0)),
             np.maximum(self.highest * shrink, features.max(axis=0)),

@@ -11,9 +11,22 @@ from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.networks.network import Network
 from feyncalc_nn.simulation import fits, observables
-from feyncalc_nn.simulation.draws import Draw, Draws, FreshDraws, PoolDraws, quadrature
+from feyncalc_nn.simulation.draws import (
+    Draw,
+    Draws,
+    FreshDraws,
+    PoolDraws,
+    quadrature,
+    test_points_for,
+)
 from feyncalc_nn.simulation.experiment import Experiment
-from feyncalc_nn.simulation.kernels import MAX_TABLE_DIM, Kernels, PoolKernels, TabledKernels
+from feyncalc_nn.simulation.kernels import (
+    MAX_TABLE_DIM,
+    Kernels,
+    PoolKernels,
+    TabledKernels,
+    can_average,
+)
 from feyncalc_nn.simulation.nesting import Chain, nest
 from feyncalc_nn.simulation.observables import DEGREE, Average
 from feyncalc_nn.simulation.problem import Problem
@@ -39,12 +52,11 @@ class RegressionTrials(Experiment):
         for case, network in enumerate(problem.networks):
             self.cases[indices[network]].append(case)
 
-        is_primal = np.array(problem.sizes) > problem.largest_dual
-        self.dual = nest(problem.counts, np.flatnonzero(~is_primal))
-        self.primal = nest(problem.counts, np.flatnonzero(is_primal))
-        self.draws, self.kernels = self._choose_method(memory, trials)
-        self.averaged = self.kernels.can_average and DEGREE[problem.observable] == 1
-        self.batch = self._batch()
+        task, degree = problem.task, DEGREE[problem.observable]
+        self.nodes = quadrature(task, degree) if problem.is_linear else None
+        self.averaged = degree == 1 and self.nodes is None and can_average(task)
+        self._arrange(np.arange(len(problem.sizes)))
+        self.kernels = self._choose_kernels(memory, trials)
 
     def settings(self) -> dict[str, Any]:
         return self.problem.settings()
@@ -58,6 +70,15 @@ class RegressionTrials(Experiment):
 
     def watched(self, error: np.ndarray) -> np.ndarray:
         return error[:, :-1]
+
+    def needed(self, unfinished: np.ndarray) -> np.ndarray:
+        # A size stops for all cases at once, so that they stay on the same trials.
+        return np.tile(np.append(unfinished.any(axis=0), True), (len(unfinished), 1))
+
+    def only(self, entries: np.ndarray) -> Self:
+        narrowed = copy.copy(self)
+        narrowed._arrange(np.flatnonzero(entries[0, :-1]))
+        return narrowed
 
     def run(self, rngs: Sequence[np.random.Generator]) -> np.ndarray:
         draw = self.draws.draw(rngs)
@@ -125,7 +146,7 @@ class RegressionTrials(Experiment):
         return self._average(chain, remaining + self.problem.ridges[case])
 
     def _average(self, chain: Chain, values: np.ndarray) -> Average:
-        trained = np.array(self.problem.counts)[chain.positions, self.problem.task.test_index]
+        trained = np.cumsum(chain.classes == self.problem.task.test_index)[chain.sizes - 1]
         return Average.of(values, self.draws.held_out(trained))
 
     def _record(self, rows: np.ndarray, chain: Chain, average: Average, used_limit: bool) -> None:
@@ -148,37 +169,47 @@ class RegressionTrials(Experiment):
 
         return least_rank
 
-    def _choose_method(self, memory: int, trials: int) -> tuple[Draws, Kernels]:
-        problem, task, networks = self.problem, self.problem.task, self.networks
-        degree, test_points = DEGREE[problem.observable], problem.test_points
-        most = np.max(problem.counts, axis=0).tolist()
+    def _arrange(self, positions: np.ndarray) -> None:
+        """Plan a trial for the sizes at these positions."""
+        problem, task = self.problem, self.problem.task
+        sizes, counts = np.array(problem.sizes)[positions], np.array(problem.counts)[positions]
+        is_primal = sizes > problem.largest_dual
+        self.dual = nest(counts[~is_primal], positions[~is_primal], counts.max(axis=0))
+        self.primal = nest(counts[is_primal], positions[is_primal], counts.max(axis=0))
+        sampled = 0 if self.averaged and not self.primal else test_points_for(int(sizes.max()))
+        self.draws: Draws
         if isinstance(task, Pool):
-            fewest = min(counts[task.test_index] for counts in problem.counts)
-            from_pool = PoolDraws(task, most, fewest, test_points)
-            used = sum(chain.sizes[-1] * (chain.sizes[-1] + test_points) for chain in self.dual)
-            pays = trials * int(used) >= len(task) ** 2 // 2
-            cached = pays and 8 * len(networks) * len(task) ** 2 <= memory
-            return from_pool, PoolKernels(from_pool, networks, task, cached)
+            self.draws = PoolDraws(task, counts, sampled)
+        else:
+            assert isinstance(task, GenerativeTask)
+            self.draws = FreshDraws(task, counts, sampled, self.nodes)
+        self.batch = self._batch()
 
-        assert isinstance(task, GenerativeTask)
-        nodes = quadrature(task, degree) if problem.is_linear else None
-        draws = FreshDraws(task, most, test_points, nodes)
-        if problem.is_linear or not isinstance(task, SyntheticTask) or task.dim > MAX_TABLE_DIM:
-            return draws, Kernels(draws, networks)
-        tabled = TabledKernels(draws, networks, task)
-        if tabled.can_average and degree == 1:
-            draws.test_points = 0
-        return draws, tabled
+    def _choose_kernels(self, memory: int, trials: int) -> Kernels:
+        task, networks = self.problem.task, self.networks
+        if isinstance(task, Pool):
+            sizes = [int(chain.sizes[-1]) for chain in self.dual]
+            used = trials * sum(size * (size + 2 * self.draws.test_points) for size in sizes)
+            cached = used >= len(task) ** 2 and 8 * len(networks) * len(task) ** 2 <= memory
+            return PoolKernels(self.draws, networks, task, cached)
+        if (
+            isinstance(task, SyntheticTask)
+            and task.dim <= MAX_TABLE_DIM
+            and not self.problem.is_linear
+        ):
+            return TabledKernels(self.draws, networks, task)
+        return Kernels(self.draws, networks)
 
     def _batch(self) -> int:
         problem = self.problem
         size = max((int(chain.sizes[-1]) for chain in self.dual), default=0)
-        test_points = 0 if self.averaged and not self.primal else self.draws.test_points
+        largest = max(int(chain.sizes[-1]) for chain in self.dual + self.primal)
+        tested = self.draws.test_points
         # A pool's inputs are gathered for a whole batch only in the primal form.
         dim = 1 if isinstance(problem.task, Pool) and not self.primal else problem.task.dim or 1
         entries = (
-            (size + test_points) * (size + len(problem.sizes))
-            + (max(problem.sizes) + test_points) * dim
+            (size + tested) * (size + len(problem.sizes))
+            + (largest + tested) * dim
             + bool(self.primal) * dim * (dim + len(problem.sizes))
             + 8 * len(problem.ridges) * len(problem.sizes)
         )

@@ -1,6 +1,7 @@
 """Where batches of trials run: in this process, in local processes, or on a Dask cluster.
 
-Each way yields the rows of the batches in order, and holds only a few batches at a time.
+Each way is a context that gives a ``Workers`` function. That yields the rows of its batches in
+order, and holds only a few batches at a time.
 """
 
 import functools
@@ -8,8 +9,9 @@ import itertools
 import signal
 import warnings
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,8 @@ CONNECT_SECONDS = 10
 WAIT_FOR_WORKER_SECONDS = 120
 
 Rows = Generator[np.ndarray, None, None]
+Workers = Callable[[Iterable[range], np.ndarray | None], Rows]
+"""Takes the batches of trials, and the entries of a row that are wanted, or None for all."""
 
 
 class WorkersLostError(InputError):
@@ -33,60 +37,74 @@ def generator(seed: int, trial: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(trial,)))
 
 
-def in_this_process(experiment: Experiment, seed: int, batches: Iterable[range]) -> Rows:
+@contextmanager
+def in_this_process(experiment: Experiment, seed: int) -> Iterator[Workers]:
     """Run the batches one after the other."""
     prepared = _prepare(experiment)
-    for batch in batches:
-        yield _run(prepared, seed, batch)
+    yield lambda batches, entries: (_run(prepared, seed, batch, entries) for batch in batches)
 
 
-def in_processes(experiment: Experiment, seed: int, batches: Iterable[range], jobs: int) -> Rows:
+@contextmanager
+def in_processes(experiment: Experiment, seed: int, jobs: int) -> Iterator[Workers]:
     """Run the batches with joblib, whose workers share large arrays by mapping one file."""
     from joblib import Parallel, delayed, parallel_config
+
+    def run(batches: Iterable[range], entries: np.ndarray | None) -> Rows:
+        results = parallel(delayed(_run)(prepared, seed, batch, entries) for batch in batches)
+        try:
+            # Not ``yield from``, which would close the results before the warning is silenced.
+            for rows in results:  # noqa: UP028
+                yield rows
+        except BrokenExecutor:
+            raise WorkersLostError(
+                "a worker process died, perhaps for lack of memory: try fewer jobs"
+            ) from None
+        finally:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*tasks", UserWarning)  # stopping is meant
+                results.close()
 
     prepared = _prepare(experiment)
     with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_ctrl_c):
         parallel = Parallel(jobs, return_as="generator", batch_size=1)
-    results = parallel(delayed(_run)(prepared, seed, batch) for batch in batches)
-    try:
-        # Not ``yield from``, which would close the results before the warning is silenced.
-        for rows in results:  # noqa: UP028
-            yield rows
-    except BrokenExecutor:
-        raise WorkersLostError(
-            f"a worker process died, perhaps for lack of memory: try fewer jobs than {jobs}"
-        ) from None
-    finally:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*tasks", UserWarning)  # stopping early is meant
-            results.close()
+    with parallel:
+        yield run
 
 
-def on_cluster(experiment: Experiment, seed: int, batches: Iterable[range], address: str) -> Rows:
+@contextmanager
+def on_cluster(experiment: Experiment, seed: int, address: str) -> Iterator[Workers]:
     """Run the batches on the workers of a Dask scheduler. A lost batch is run again."""
+
+    def run(batches: Iterable[range], entries: np.ndarray | None) -> Rows:
+        futures = (client.submit(_run, prepared, seed, b, entries, pure=False) for b in batches)
+        pending: deque[Any] = deque()
+        while True:
+            # Workers come and go, so the number in flight is set anew now and then.
+            ahead = 4 * max(1, sum(client.nthreads().values()))
+            for _ in range(ahead):
+                pending.extend(itertools.islice(futures, max(0, ahead - len(pending))))
+                if not pending:
+                    return
+                yield pending.popleft().result()
+
     with _connect(address) as client:
         from distributed import KilledWorker
 
         try:
             client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
         except TimeoutError:
-            raise InputError(f"scheduler {address} has no workers") from None
-        with warnings.catch_warnings():
-            # Dask advises scattering large data, but those die with the worker that holds them.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            prepared = client.submit(_prepare, experiment, pure=False)
-        futures = (client.submit(_run, prepared, seed, batch, pure=False) for batch in batches)
-        pending: deque[Any] = deque()
+            raise InputError(f"the scheduler {address} has no workers") from None
         try:
-            while True:
-                # Workers come and go, so the number in flight is set anew in each round.
-                ahead = 4 * max(1, sum(client.nthreads().values()))
-                for _ in range(ahead):
-                    pending.extend(itertools.islice(futures, max(0, ahead - len(pending))))
-                    if not pending:
-                        return
-                    yield pending.popleft().result()
-        except (KilledWorker, CancelledError, OSError) as error:
+            with warnings.catch_warnings():
+                # Dask advises scattering large data, but those die with the worker that has them.
+                warnings.filterwarnings("ignore", "Sending large graph")
+                prepared = client.submit(_prepare, experiment, pure=False)
+            yield run
+        except Exception as error:
+            if client.status == "running" and not isinstance(
+                error, KilledWorker | CancelledError | OSError
+            ):
+                raise
             raise WorkersLostError(f"the cluster at {address} failed: {error}") from None
 
 
@@ -106,7 +124,9 @@ def _prepare(experiment: Experiment) -> Experiment:
         return experiment.prepare()
 
 
-def _run(experiment: Experiment, seed: int, batch: range) -> np.ndarray:
+def _run(experiment: Experiment, seed: int, batch: range, entries: np.ndarray | None) -> np.ndarray:
+    if entries is not None:
+        experiment = experiment.only(entries)
     # One BLAS thread a worker: more would compete for the cores, and would round differently.
     with _blas().limit(limits=1):
         return experiment.run([generator(seed, trial) for trial in batch])
