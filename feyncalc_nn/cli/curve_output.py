@@ -58,7 +58,7 @@ def run_curve(
     """
     from feyncalc_nn.export.curve_table import as_text
 
-    _check_paths(output, plot, checkpoint or resume, inputs)
+    _check_paths(output, plot, [*inputs, *filter(None, (checkpoint, resume))])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ReliabilityWarning)
         try:
@@ -68,6 +68,9 @@ def run_curve(
             raise typer.Exit(INTERRUPTED) from None
     # Warnings wait until the table is out, so that they are the last thing on the screen.
     warned = {str(warning.message): warning.category for warning in caught}
+    interrupted = curve.simulation is not None and curve.simulation.interrupted
+    # The runner's note names the file that holds the finished trials.
+    stopped = [note for note in curve.notes if interrupted and "interrupted" in note]
     try:
         for path in filter(None, (output, plot)):
             curve.save(path)
@@ -76,25 +79,21 @@ def run_curve(
         if as_json:
             print_json(curve.to_dict())
         else:
-            print(as_text(curve, without=warned))
+            print(as_text(curve, without=[*warned, *stopped]))
         sys.stdout.flush()
         for message, category in warned.items():
             warnings.warn(message, category, stacklevel=1)
-    if curve.simulation is not None and curve.simulation.interrupted:
+    if interrupted:
+        print(*stopped, file=sys.stderr)
         raise typer.Exit(INTERRUPTED)
 
 
-def _check_paths(
-    output: Path | None, plot: Path | None, trials: Path | None, inputs: tuple[Path, ...]
-) -> None:
+def _check_paths(output: Path | None, plot: Path | None, needed: list[Path]) -> None:
     from feyncalc_nn.results.comparison import DATA_SUFFIXES, PLOT_SUFFIXES, suffix_of
 
-    taken = {path.expanduser().resolve() for path in inputs}
-    for path, suffixes in ((output, DATA_SUFFIXES), (plot, PLOT_SUFFIXES), (trials, ())):
+    taken = {path.expanduser().resolve() for path in needed}
+    for path, suffixes in ((output, DATA_SUFFIXES), (plot, PLOT_SUFFIXES)):
         if path is not None:
-            if suffixes:
-                suffix_of(path, suffixes)
-            target = _files.check_writable(path).resolve()
-            if target in taken:
+            suffix_of(path, suffixes)
+            if _files.check_writable(path).resolve() in taken:
                 raise InputError(f"cannot write {path}: this run needs that file for another use")
-            taken.add(target)

@@ -85,11 +85,12 @@ def _columns(result: Curve | Scan) -> Iterator[tuple[str, list[str]]]:
             yield "counts", ["+".join(map(str, row)) for row in result.extras["counts"]]
         if "alphas" in result.extras and not unit:
             yield "alpha", [_position(alpha) for alpha in result.extras["alphas"]]
-    # The pool's uncertainty is much the same at every order, so one column tells it.
-    errors = list(result.pool_error.items())[-1:] if isinstance(result, Curve) else []
+    errors = result.pool_error if isinstance(result, Curve) else {}
     for key, values in result.theory.items():
         yield theory_name(key), [_number(value) for value in values]
-        yield from (("± pool", list(map(_error, error))) for k, error in errors if k == key)
+        # Of the series, only the highest order shows its uncertainty; the files hold them all.
+        if key in errors and not (key.isdecimal() and str(int(key) + 1) in errors):
+            yield "± pool", [_error(error) for error in errors[key]]
     if result.simulation is not None:
         yield "simulation", [_number(value) for value in result.simulation.value]
         yield "± s.e.", [_error(error) for error in result.simulation.error]

@@ -1,0 +1,84 @@
+"""From the options of ``feyncalc-nn curve`` to a task and a network."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import feyncalc_nn as fc
+from feyncalc_nn.cli.common import numbers, words
+from feyncalc_nn.errors import InputError, ReliabilityWarning
+
+if TYPE_CHECKING:
+    from feyncalc_nn.data.task import Task
+    from feyncalc_nn.networks.network import Network
+
+DEFAULT_SIZES = (4, 10, 20, 50, 100)
+
+
+def make_task(
+    data: str,
+    *,
+    p: float | None,
+    dim: int | None,
+    label_column: str | None,
+    classes: str | None,
+    targets: str | None,
+    fractions: str | None,
+    test_class: str | None,
+    preprocess: str,
+    gaussianise: bool,
+) -> "Task":
+    """The task. An option that does not apply to its kind of data is refused, never ignored."""
+    roles: dict[str, Any] = {
+        "targets": None if targets is None else numbers("--targets", targets),
+        "fractions": None if fractions is None else numbers("--fractions", fractions),
+        "test_class": test_class,
+    }
+    labels = None if classes is None else words("--classes", classes)
+    shape: dict[str, Any] = {k: v for k, v in {"p": p, "dim": dim}.items() if v is not None}
+    if data == "synthetic":
+        given = {
+            "--label-column": label_column is not None,
+            "--classes": labels not in (None, ["0", "1"]),
+            "--preprocess": preprocess != "none",
+            "--gaussianise": gaussianise,
+        }
+        for option in filter(given.get, given):
+            raise InputError(
+                f"{option} needs --data with a data set; the synthetic task has the classes 0,1 "
+                "and is used as it is"
+            )
+        return fc.SyntheticTask(**shape, **roles)
+    for name in shape:
+        raise InputError(f"--{name} belongs to the synthetic task, not to --data {data}")
+    pool = fc.load_data(
+        data, label_column=label_column, classes=labels, preprocess=preprocess, **roles
+    )
+    return fc.GaussianMixture.fit(pool) if gaussianise else pool
+
+
+def make_network(depth: int | None, activation: str | None, **options: Any) -> "Network":
+    """The network, with a warning where naming an activation has left it linear."""
+    if activation is not None:
+        options["activation"] = activation
+    network = fc.Network(depth or 0, **options)
+    if depth is None and activation not in (None, "linear"):
+        warnings.warn(
+            "--activation has no effect at the default depth, 0; add --depth 1 or more.",
+            ReliabilityWarning,
+            stacklevel=1,
+        )
+    return network
+
+
+def default_sizes(task: "Task") -> list[int]:
+    """Those of the usual sizes that the task can supply."""
+
+    def supplied(size: int) -> bool:
+        try:
+            task.counts(size)
+        except InputError:
+            return False
+        return True
+
+    # If there is none, the smallest is kept, so that its refusal says what the pool lacks.
+    return list(filter(supplied, DEFAULT_SIZES)) or [DEFAULT_SIZES[0]]
