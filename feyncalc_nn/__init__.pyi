@@ -1,9 +1,19 @@
+from .blocks.closed_form import ClosedForm as ClosedForm
+from .blocks.structure import Blocks as Blocks
 from .data.load import load_data as load_data
 from .data.mixture import GaussianMixture as GaussianMixture
 from .data.pool import Pool as Pool
 from .data.synthetic import SyntheticTask as SyntheticTask
+from .diagrams.diagram import Diagram as Diagram
 from .errors import InputError as InputError
 from .errors import ReliabilityWarning as ReliabilityWarning
+from .fields.action import Action as Action
+from .fields.observable import Observable as Observable
+from .fields.tensors import Field as Field
+from .fields.tensors import Tensor as Tensor
+from .fields.tensors import delta as delta
+from .fields.tensors import indices as indices
+from .fields.tensors import omega as omega
 from .moments.kernel import kernel_moments as kernel_moments
 from .moments.symbolic import moment_map as moment_map
 from .networks.criticality import critical_gain as critical_gain
@@ -12,15 +22,23 @@ from .networks.layers import Dense as Dense
 from .networks.layers import Residual as Residual
 from .networks.network import Network as Network
 from .results.curve import Curve as Curve
+from .results.derivation import Derivation as Derivation
+from .results.scan import Scan as Scan
 from .results.storage import load_curve as load_curve
+from .results.storage import load_scan as load_scan
 from .simulation.regression import simulate as simulate
 from .simulation.tap import TapRegressor as TapRegressor
+from .theory.msrdj import msrdj_action as msrdj_action
 from .theory.replica import ReplicaTheory as ReplicaTheory
 from .theory.spectra import Spectrum as Spectrum
 from .workflows.committee import committee_curve as committee_curve
 from .workflows.curve import learning_curve as learning_curve
+from .workflows.derive import contract as contract
+from .workflows.derive import derive as derive
+from .workflows.derive import enumerate_diagrams as enumerate_diagrams
 from .workflows.samples import samples_needed as samples_needed
 from .workflows.scan import scan as scan
 from .workflows.spectral import spectral_curve as spectral_curve
+from .workflows.verify import verify as verify
 
 __version__: str

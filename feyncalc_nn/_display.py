@@ -3,6 +3,7 @@
 Objects are defined before ``export/`` in the import order, so they reach it only through here.
 """
 
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
@@ -10,3 +11,16 @@ from typing import Any
 def exporter(module: str) -> Any:
     """The module ``feyncalc_nn.export.<module>``, imported on first use."""
     return import_module(f"feyncalc_nn.export.{module}")
+
+
+class Typeset:
+    """An object that writes itself as LaTeX, and shows itself in a notebook."""
+
+    def latex(self, symbols: Mapping[Any, str] | None = None) -> str:
+        """A LaTeX fragment. ``symbols`` renames symbols, as in ``{"K": r"\\kappa"}``."""
+        fragment: str = exporter("fragments").latex(self, symbols)
+        return fragment
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        bundle: dict[str, Any] = exporter("notebook").display(self)
+        return bundle

@@ -1,0 +1,183 @@
+"""Rational functions on FLINT polynomials, with their denominators kept in factors.
+
+Keeping the factors makes a sum cost no greatest common divisor, and lets each factor become a
+generator of the ring in which the reducer works.
+"""
+
+import functools
+import math
+import operator
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import flint
+import sympy
+
+from feyncalc_nn.errors import InputError
+
+Polynomial = Any
+"""A ``flint.fmpq_mpoly``."""
+
+
+def _variables(expression: sympy.Expr, found: set[sympy.Expr]) -> None:
+    """Collect the symbols, and whatever else is not rational in them, such as √2 or asin(x)."""
+    if expression.is_Add or expression.is_Mul:
+        for argument in expression.args:
+            _variables(argument, found)
+    elif expression.is_Pow and expression.exp.is_Integer:
+        _variables(expression.base, found)
+    elif not expression.is_Rational:
+        found.add(expression)
+
+
+class Ring:
+    """The rational functions in whatever ``expressions`` hold, with ``definitions`` written out."""
+
+    def __init__(
+        self,
+        expressions: Iterable[sympy.Expr],
+        definitions: Mapping[sympy.Symbol, sympy.Expr] | None = None,
+    ) -> None:
+        self._definitions = definitions or {}
+        found: set[sympy.Expr] = set()
+        for expression in (*expressions, *self._definitions.values()):
+            _variables(expression, found)
+        self.variables = sorted(found - self._definitions.keys(), key=sympy.default_sort_key)
+        # FLINT wants at least one variable.
+        self.variables = self.variables or [sympy.Dummy()]
+        self.context = flint.fmpq_mpoly_ctx.get(("x", len(self.variables)))
+        self.factors: list[Polynomial] = []
+        generators = zip(self.variables, self.context.gens(), strict=True)
+        self._known = {variable: Rational(self, gen, Counter()) for variable, gen in generators}
+
+    def constant(self, value: Any) -> "Rational":
+        return Rational(self, self.context.constant(value), Counter())
+
+    def convert(self, expression: sympy.Expr) -> "Rational":
+        if expression not in self._known:
+            self._known[expression] = self._convert(expression)
+        return self._known[expression]
+
+    def _convert(self, expression: sympy.Expr) -> "Rational":
+        if expression.is_Rational:
+            return self.constant(flint.fmpq(expression.p, expression.q))
+        if expression in self._definitions:
+            return self.convert(self._definitions[expression])
+        if expression.is_Pow:
+            return self.convert(expression.base) ** int(expression.exp)
+        combine = operator.add if expression.is_Add else operator.mul
+        result: Rational = functools.reduce(combine, map(self.convert, expression.args))
+        return result
+
+    def factorise(self, polynomial: Polynomial) -> tuple[Any, Counter[int]]:
+        """A constant, and the power of each irreducible factor by its place in ``factors``."""
+        constant, found = polynomial.factor()
+        powers: Counter[int] = Counter()
+        for factor, power in found:
+            if factor not in self.factors:
+                self.factors.append(factor)
+            powers[self.factors.index(factor)] = int(power)
+        return constant, powers
+
+    def product(self, powers: Mapping[int, int]) -> Polynomial:
+        one = self.context.constant(1)
+        return math.prod((self.factors[n] ** power for n, power in powers.items()), start=one)
+
+    def positions(self, symbols: Iterable[sympy.Expr]) -> list[int]:
+        wanted = set(symbols)
+        return [n for n, variable in enumerate(self.variables) if variable in wanted]
+
+    def monomial(self, exponents: Sequence[int]) -> sympy.Expr:
+        powers = zip(self.variables, exponents, strict=True)
+        return sympy.Mul(*(variable ** int(power) for variable, power in powers if power))
+
+    def to_sympy(self, polynomial: Polynomial) -> sympy.Expr:
+        return sympy.Add(*(rational(c) * self.monomial(e) for e, c in polynomial.terms()))
+
+
+def rational(number: Any) -> sympy.Rational:
+    return sympy.Rational(int(number.p), int(number.q))
+
+
+def split(polynomial: Polynomial, positions: Sequence[int]) -> dict[tuple[int, ...], Polynomial]:
+    """The coefficient of each monomial in the variables at ``positions``, by its exponents."""
+    groups: dict[tuple[int, ...], dict[tuple[int, ...], Any]] = {}
+    for exponents, coefficient in polynomial.terms():
+        inner, outer = list(exponents), [0] * len(exponents)
+        for n in positions:
+            outer[n], inner[n] = int(inner[n]), 0
+        groups.setdefault(tuple(outer), {})[tuple(inner)] = coefficient
+    context = polynomial.context()
+    return {outer: context.from_dict(terms) for outer, terms in groups.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Rational:
+    """``numerator`` over the product of the ring's factors to the powers in ``denominator``."""
+
+    ring: Ring
+    numerator: Polynomial
+    denominator: Counter[int]
+
+    def __add__(self, other: "Rational") -> "Rational":
+        common = self.denominator | other.denominator
+        left = self.numerator * self.ring.product(common - self.denominator)
+        right = other.numerator * self.ring.product(common - other.denominator)
+        return Rational(self.ring, left + right, common)
+
+    def __neg__(self) -> "Rational":
+        return Rational(self.ring, -self.numerator, self.denominator)
+
+    def __mul__(self, other: "Rational") -> "Rational":
+        numerator = self.numerator * other.numerator
+        return Rational(self.ring, numerator, self.denominator + other.denominator)
+
+    def __pow__(self, power: int) -> "Rational":
+        if power >= 0:
+            raised = Counter({n: k * power for n, k in self.denominator.items() if power})
+            return Rational(self.ring, self.numerator**power, raised)
+        if self.numerator.is_zero():
+            raise InputError("a denominator vanishes identically: the matrix to invert is singular")
+        constant, powers = self.ring.factorise(self.numerator)
+        inverse = Rational(self.ring, self.ring.product(self.denominator) / constant, powers)
+        return inverse.cancelled() ** -power
+
+    def cancelled(self) -> "Rational":
+        """The same function in lowest terms."""
+        numerator, denominator = self.numerator, self.denominator.copy()
+        for n in denominator:
+            while denominator[n]:
+                quotient, remainder = divmod(numerator, self.ring.factors[n])
+                if not remainder.is_zero():
+                    break
+                numerator = quotient
+                denominator[n] -= 1
+        return Rational(self.ring, numerator, +denominator)
+
+
+class Localisation:
+    """The polynomial ring that has the reciprocal of each denominator as a further generator."""
+
+    def __init__(self, ring: Ring, values: Iterable[Rational]) -> None:
+        self.ring = ring
+        self.denominators = sorted({n for value in values for n in value.denominator})
+        self.width = len(ring.variables)
+        self.context = flint.fmpq_mpoly_ctx.get(("x", self.width + len(self.denominators)))
+        self.reciprocals = dict(
+            zip(self.denominators, self.context.gens()[self.width :], strict=True)
+        )
+
+    def polynomial(self, value: Rational) -> Polynomial:
+        lifted = value.numerator.project_to_context(self.context)
+        powers = (self.reciprocals[n] ** power for n, power in value.denominator.items())
+        return math.prod(powers, start=lifted)
+
+    def rational(self, polynomial: Polynomial) -> Rational:
+        total = self.ring.constant(0)
+        extra = range(self.width, self.context.nvars())
+        for exponents, part in split(polynomial, extra).items():
+            powers = Counter(dict(zip(self.denominators, exponents[self.width :], strict=True)))
+            total += Rational(self.ring, part.project_to_context(self.ring.context), +powers)
+        return total

@@ -1,0 +1,52 @@
+"""Truncated power series, as coefficients for the reducer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+class Series:
+    """Σ terms[n] εⁿ, without the powers past the last. Terms may be numbers or arrays."""
+
+    # Makes NumPy hand ``array * series`` to this class, in place of looping over the array.
+    __array_ufunc__ = None
+
+    def __init__(self, terms: Sequence[Any]) -> None:
+        self.terms = list(terms)
+
+    def __add__(self, other: Any) -> "Series":
+        if isinstance(other, Series):
+            return Series([x + y for x, y in zip(self.terms, other.terms, strict=True)])
+        return Series([self.terms[0] + other, *self.terms[1:]])
+
+    def __mul__(self, other: Any) -> "Series":
+        if not isinstance(other, Series):
+            return Series([term * other for term in self.terms])
+        left, right = self.terms, other.terms
+        return Series([sum(left[k] * right[n - k] for k in range(n + 1)) for n in range(len(left))])
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> "Series":
+        return self * -1
+
+    def __sub__(self, other: Any) -> "Series":
+        return self + -other
+
+    def __rsub__(self, other: Any) -> "Series":
+        return -self + other
+
+    def __truediv__(self, other: Any) -> "Series":
+        return self * other._reciprocal() if isinstance(other, Series) else self._over(other)
+
+    def __rtruediv__(self, other: Any) -> "Series":
+        return self._reciprocal() * other
+
+    def _over(self, number: Any) -> "Series":
+        return Series([term / number for term in self.terms])
+
+    def _reciprocal(self) -> "Series":
+        found = [1 / self.terms[0]]
+        for n in range(1, len(self.terms)):
+            found.append(-found[0] * sum(self.terms[n - k] * found[k] for k in range(n)))
+        return Series(found)

@@ -1,0 +1,228 @@
+"""Indices, tensors with their symmetries, and fields: what an action is written in."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache, cached_property
+from typing import Any, Literal, NamedTuple
+
+import sympy
+
+from feyncalc_nn import _checks
+from feyncalc_nn.errors import InputError
+
+Permutation = tuple[int, ...]
+IndexKind = Literal["summed", "member", "outside"]
+
+omega = sympy.Symbol("omega", real=True)
+"""The frequency. It may appear in the bilinear part of an action."""
+
+
+@dataclass(frozen=True, order=True)
+class Index:
+    """An index over the population, which for a learning curve is the training set.
+
+    A ``summed`` index is summed once in each term that holds it. The other kinds are external:
+    a ``member`` is one given point of the population, and an ``outside`` index is a point that
+    does not belong to it, such as a test point. Different external indices are different points.
+    """
+
+    name: str
+    kind: IndexKind = "summed"
+
+    def __post_init__(self) -> None:
+        _checks.choice("kind", self.kind, ("summed", "member", "outside"))
+
+
+def indices(names: str, kind: IndexKind = "summed") -> tuple[Index, ...]:
+    """Indices from names separated by spaces: ``alpha, beta = indices("alpha beta")``."""
+    return tuple(Index(name, kind) for name in names.replace(",", " ").split())
+
+
+Slot = int | Index
+"""What fills a slot of a tensor inside the engine: a summed index by number, or an external one."""
+
+
+class Component(sympy.Symbol):
+    """``K[alpha, beta]`` or ``Q[alpha]`` as a SymPy atom, so that an action is plain SymPy."""
+
+    head: "Tensor | Field"
+    indices: tuple[Index, ...]
+
+    def __new__(cls, head: "Tensor | Field", given: Any) -> "Component":
+        given = given if isinstance(given, tuple) else (given,)
+        if not all(isinstance(index, Index) for index in given):
+            raise InputError(f"the indices of {head.name} must come from indices(), not {given!r}")
+        if len(given) != head.rank:
+            raise InputError(f"{head.name} takes {head.rank} indices, not {len(given)}")
+        listed = ",".join(index.name for index in given)
+        self = sympy.Symbol.__xnew__(cls, f"{head.name}[{listed}]" if given else head.name)
+        self.head, self.indices = head, given
+        return self
+
+    def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (self.head, self.indices), {}
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return (self.name, repr(self.head), self.indices)
+
+
+def _check_name(name: Any) -> None:
+    if not isinstance(name, str) or not name.isidentifier():
+        raise InputError(f"a name must be a single word such as 'K', not {name!r}")
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """A tensor over the population; ``tensor[alpha, beta]`` is its component.
+
+    ``symmetric`` is True for full symmetry, or lists permutations of the slots that leave the
+    tensor unchanged, such as ``[(1, 0, 2, 3), (2, 3, 0, 1)]``. A ``random`` tensor is quenched
+    disorder, independent of every other. ``latex`` is how the tensor is typeset, and
+    ``moment_names`` is what its mean and its cumulants are called.
+    """
+
+    name: str
+    rank: int
+    _: KW_ONLY
+    symmetric: bool | Sequence[Permutation] = False
+    random: bool = False
+    latex: str | None = field(default=None, compare=False, repr=False)
+    moment_names: tuple[str, str] | None = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+        slots = list(range(_checks.integer("rank", self.rank)))
+        if isinstance(self.symmetric, bool):
+            swaps = slots[:-1] if self.symmetric else []
+            listed = [(*slots[:i], i + 1, i, *slots[i + 2 :]) for i in swaps]
+        else:
+            listed = [tuple(permutation) for permutation in self.symmetric]
+        for permutation in listed:
+            if sorted(permutation) != slots:
+                raise InputError(f"{permutation} does not permute the slots {slots} of {self.name}")
+        object.__setattr__(self, "symmetric", tuple(listed))
+
+    @property
+    def symmetries(self) -> tuple[Permutation, ...]:
+        """Generators of the group of slot permutations that leave the tensor unchanged."""
+        assert isinstance(self.symmetric, tuple)
+        return self.symmetric
+
+    def __getitem__(self, given: Index | tuple[Index, ...]) -> Component:
+        return Component(self, given)
+
+    def cumulant(self, order: int) -> "Cumulant":
+        """The ``order``-th cumulant of a random tensor. The first is its mean."""
+        if not self.random:
+            raise InputError(f"{self.name} has no cumulants: it was not declared random")
+        return _cumulant(self, _checks.integer("order", order, minimum=1), self.moment_names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cumulant(Tensor):
+    """The joint cumulant of ``order`` components of a random tensor, their slots side by side."""
+
+    of: Tensor
+    order: int
+
+
+@cache
+def _cumulant(tensor: Tensor, order: int, names: tuple[str, str] | None) -> Cumulant:
+    rank, total = tensor.rank, tensor.rank * order
+    rest = tuple(range(rank, total))
+    symmetries = [(*inner, *rest) for inner in tensor.symmetries]
+    if order > 1:
+        first = tuple(range(rank))
+        symmetries += [(*rest[:rank], *first, *rest[rank:]), (*rest, *first)]
+    mean, higher = names or (f"{tensor.name}bar", f"C_{tensor.name}")
+    name = mean if order == 1 else higher if order == 2 else f"{higher}{order}"
+    return Cumulant(name, total, symmetric=list(dict.fromkeys(symmetries)), of=tensor, order=order)
+
+
+delta = Tensor("delta", 2, symmetric=True)
+"""The Kronecker delta."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """A variable of integration, with one index (``phi[alpha]``) or none (``phi[()]``).
+
+    A field on its own has an undirected propagator. ``conjugate_to`` pairs two fields by a
+    directed one. ``response_to`` does the same and declares the propagator retarded, so that
+    every closed loop of it vanishes.
+    """
+
+    name: str
+    rank: int = 1
+    _: KW_ONLY
+    response_to: "Field | None" = None
+    conjugate_to: "Field | None" = None
+    latex: str | None = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+        _checks.integer("the rank of a field", self.rank, maximum=1)
+        if self.response_to and self.conjugate_to:
+            raise InputError(f"{self.name} takes response_to or conjugate_to, not both")
+        other = self.partner
+        if other is not None and (not isinstance(other, Field) or other.rank != self.rank):
+            raise InputError(f"the partner of {self.name} must be a field of the same rank")
+
+    @property
+    def partner(self) -> "Field | None":
+        """The field that this one is the response or the conjugate of."""
+        return self.response_to or self.conjugate_to
+
+    def __getitem__(self, given: Index | tuple[Index, ...]) -> Component:
+        return Component(self, given)
+
+
+class Factor(NamedTuple):
+    """A tensor with its slots filled."""
+
+    tensor: Tensor
+    slots: tuple[Slot, ...]
+
+    def renamed(self, names: dict[Slot, Slot]) -> "Factor":
+        return Factor(self.tensor, tuple(names.get(slot, slot) for slot in self.slots))
+
+    def equivalents(self) -> set[tuple[Slot, ...]]:
+        """Every filling of the slots that the tensor's symmetries make equal to this one."""
+        found, fresh = {self.slots}, [self.slots]
+        while fresh:
+            slots = fresh.pop()
+            images = {tuple(slots[i] for i in move) for move in self.tensor.symmetries} - found
+            found |= images
+            fresh.extend(images)
+        return found
+
+
+@dataclass(frozen=True)
+class Contraction:
+    """A tensor network: ``coefficient`` times its factors, summed over the numbered indices."""
+
+    coefficient: sympy.Expr
+    factors: tuple[Factor, ...]
+
+    @cached_property
+    def external(self) -> tuple[Index, ...]:
+        """The indices that are not summed."""
+        return external_indices(self.factors)
+
+    def renamed(self, names: dict[Slot, Slot]) -> "Contraction":
+        return Contraction(self.coefficient, tuple(f.renamed(names) for f in self.factors))
+
+
+def external_indices(factors: Iterable[Factor]) -> tuple[Index, ...]:
+    slots = (slot for factor in factors for slot in factor.slots)
+    return tuple(sorted({slot for slot in slots if isinstance(slot, Index)}))
+
+
+ROW, COLUMN = Index("<row>", "member"), Index("<column>", "member")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inverse(Tensor):
+    """The inverse of a matrix, which is a sum of contractions with indices ROW and COLUMN."""
+
+    matrix: tuple[Contraction, ...]
