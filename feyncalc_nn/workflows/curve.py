@@ -17,7 +17,7 @@ from feyncalc_nn.theory.validity import validity_warning
 from feyncalc_nn.workflows.curve_theory import Theories
 from feyncalc_nn.workflows.curve_trials import Trials
 
-LINEAR_REGRESSION = Network()
+LINEAR_REGRESSION: Network = Network()
 MAX_POINTS = 10_000
 """The most sizes of a curve, or values of a scan."""
 

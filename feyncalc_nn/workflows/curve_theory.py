@@ -6,8 +6,9 @@ reported all the same.
 
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.moments.kernel import KernelMoments, kernel_moments
 from feyncalc_nn.networks.network import Network
-from feyncalc_nn.theory.perturbative import series_limits, series_terms
+from feyncalc_nn.theory.perturbative import MAX_ORDER, series_limits, series_terms
 from feyncalc_nn.theory.resummed import (
     OBSERVABLES,
     Resummed,
@@ -83,7 +84,7 @@ class Theories:
     ) -> None:
         self.task = check_task(task)
         self.observable = _checks.choice("observable", observable, OBSERVABLES)
-        self.order = _checks.integer("order", order)
+        self.order = _checks.integer("order", order, maximum=MAX_ORDER)
         self.disorder = _checks.choice("disorder", disorder, ("all", "gaussian"))
         self.mean_shift = _switch("mean_shift", mean_shift)
         self.resummed = _switch("resummed", resummed)
@@ -200,7 +201,8 @@ class Theories:
             return {}
         finite = int(np.cumprod(np.isfinite(terms)).sum())
         if finite < len(terms):
-            self.remarks.note(f"The term of order {finite} grows without bound as D → ∞.")
+            fate = "grows without bound" if np.isinf(terms[finite]) else "has no clear limit"
+            self.remarks.note(f"The term of order {finite} {fate} as D → ∞.")
         return {str(n): float(value) for n, value in enumerate(np.cumsum(terms[:finite]))}
 
     def _question(self, ridge: float) -> dict[str, Any]:
@@ -217,17 +219,26 @@ class Theories:
         self, moments: KernelMoments, ridge: float, sizes: Sequence[int]
     ) -> tuple[Floats, dict[str, list[int]]]:
         """The sums, and by reason the sizes that have none."""
-        sums = np.full((self.order + 1, len(sizes)), np.nan)
+        question = self._question(ridge)
+
+        def terms(sizes: Sequence[int], **changes: Any) -> Floats:
+            counts = [self.task.counts(size) for size in sizes]
+            return series_terms(moments, counts=counts, **question | changes)
+
+        with suppress(InputError):
+            return np.cumsum(terms(sizes), axis=0), {}
+        # Order 0 tells the sizes that have no series at all. Any other failure is the order's,
+        # which the user can lower, so it is raised.
         refusals: dict[str, list[int]] = {}
-        for index, size in enumerate(sizes):
+        for size in sizes:
             try:
-                counts = [self.task.counts(size)]
-                terms = series_terms(moments, counts=counts, **self._question(ridge))
-                if not np.isfinite(terms).all():
-                    raise InputError("its terms overflow")
-                sums[:, index] = np.cumsum(terms[:, 0])
+                terms([size], order=0)
             except InputError as error:
                 refusals.setdefault(str(error), []).append(size)
+        answered = ~np.isin(sizes, list(chain(*refusals.values())))
+        sums = np.full((self.order + 1, len(sizes)), np.nan)
+        if answered.any():
+            sums[:, answered] = np.cumsum(terms(list(compress(sizes, answered))), axis=0)
         return sums, refusals
 
     def refuse_if_silent(self, theory: dict[str, Floats]) -> None:

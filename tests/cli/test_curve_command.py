@@ -86,7 +86,7 @@ def test_gaussianised_data_supply_any_size(cli, table):
     assert record["simulation"]["value"][0] == pytest.approx(record["limits"]["exact"], abs=0.02)
 
 
-def test_target_gives_the_first_size_that_reaches_it(cli):
+def test_target_gives_the_size_from_which_it_is_met(cli):
     run = cli("curve", "--target", 0.1, "--trials", 0, "--json")
     size = run.json["target"]["size"]
     sizes = [size - 1, size]
