@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,13 +12,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from feyncalc_nn._files import PathLike
 from feyncalc_nn.data.limits import check_bytes
 from feyncalc_nn.errors import InputError
 
-ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
-
 _GZIP_SIGNATURE = b"\x1f\x8b"
-_CHUNK_BYTES = 2**24
+_CHUNK_BYTES = 2**20
 
 _OTHER_FORMATS = {
     (b"<!doctype html", b"<html", b"<head", b"<body", b"<?xml", b"<!--", b"<table"): (
@@ -39,11 +39,29 @@ _OTHER_FORMATS = {
 
 @dataclass(frozen=True)
 class Samples:
-    """What a reader found. ``record`` says how, and goes into the pool's settings."""
+    """What a reader found.
+
+    ``record`` says how, and goes into the pool's settings. ``doubts`` become warnings.
+    """
 
     inputs: NDArray[Any]
     labels: NDArray[Any]
     record: dict[str, Any] = field(default_factory=dict)
+    doubts: tuple[str, ...] = ()
+
+
+def existing(source: PathLike) -> Path:
+    """The path of a file or a folder. A pipe will not do, as files are read more than once."""
+    try:
+        path = Path(source).expanduser()
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        raise InputError(f"data: there is no file or folder {source}") from None
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"cannot read {source}: {getattr(error, 'strerror', error)}") from None
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        raise InputError(f"{source} is a pipe or a device; save the data to a file first")
+    return path
 
 
 def _refuse_other_formats(path: Path, start: bytes) -> None:
@@ -82,3 +100,14 @@ def read_up_to(stream: io.BufferedIOBase, size: int) -> bytearray:
     while chunk := stream.read(min(_CHUNK_BYTES, size - len(content))):
         content += chunk
     return content
+
+
+def read_all(path: Path) -> bytes:
+    """A whole file, unpacked."""
+    with open_data(path) as stream:
+        if isinstance(stream, gzip.GzipFile):
+            # A small file can unpack to any size, so measure it before holding it in memory.
+            while stream.read(_CHUNK_BYTES):
+                check_bytes(path, stream.tell())
+            stream.seek(0)
+        return stream.read()

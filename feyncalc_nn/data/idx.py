@@ -58,7 +58,7 @@ def read_idx(path: Path) -> NDArray[Any]:
     return np.frombuffer(content, dtype).reshape(shape)
 
 
-def _find_files(folder: Path) -> dict[tuple[str, str], list[Path]]:
+def find_idx_files(folder: Path) -> dict[tuple[str, str], list[Path]]:
     """The copies of each split's images and labels: torchvision keeps a gzipped and a plain one."""
     found: dict[tuple[str, str], list[Path]] = {}
     try:
@@ -101,8 +101,8 @@ def _split_names(folder: Path, files: dict[tuple[str, str], list[Path]]) -> list
 
 
 def read_idx_folder(folder: Path) -> Samples:
-    """Every split in a folder, pooled. The values are as stored."""
-    files = _find_files(folder)
+    """Every split in a folder, pooled. Bytes are kept as such, with their divisor on record."""
+    files = find_idx_files(folder)
     splits = _split_names(folder, files)
     all_images: list[NDArray[Any]] = []
     all_labels = []
@@ -121,7 +121,9 @@ def read_idx_folder(folder: Path) -> Samples:
             )
         all_images.append(images)
         all_labels.append(labels)
-    record = {"format": "idx", "splits": splits}
+    record: dict[str, Any] = {"format": "idx", "splits": splits}
+    if all_images[0].dtype == np.uint8:
+        record["divided_by"] = 255
     return Samples(np.concatenate(all_images), np.concatenate(all_labels), record)
 
 
