@@ -3,17 +3,14 @@
 The equations are a cavity approximation. They are checked against simulation, and not proved.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feyncalc_nn import _checks
 from feyncalc_nn._progress import progress
-from feyncalc_nn.data.arrays import Floats
 from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.synthetic import SyntheticTask
@@ -24,6 +21,7 @@ from feyncalc_nn.theory import resummed_subsamples as sampling
 from feyncalc_nn.theory.resummed_cavity import NoSolution
 from feyncalc_nn.theory.resummed_medium import Medium
 from feyncalc_nn.theory.resummed_pool import PoolMedium
+from feyncalc_nn.theory.resummed_report import Point, Resummed, report
 from feyncalc_nn.theory.resummed_subsamples import DEFAULT_MEMORY, Plan
 from feyncalc_nn.theory.resummed_synthetic import SyntheticMedium
 
@@ -42,63 +40,6 @@ _CHEAP_STAGES = (150, 600)
 AT_PEAK = 0.5
 NEAR_PEAK = 10.5
 """Distances to the interpolation peak, in samples. At a distance n the variance is off by ~1/n."""
-
-
-@dataclass(frozen=True, eq=False)
-class Resummed:
-    """A self-consistent curve.
-
-    Attributes:
-        sizes: The numbers of training points.
-        value: The observable. It is NaN where there is no answer, and ``warnings`` says why.
-        pool_error: The standard error due to drawing pools, or to using part of a pool.
-        notes: What a reader must know before quoting the numbers, the warnings included.
-        warnings: The notes that a caller should raise as a ``ReliabilityWarning``.
-        settings: How the curve was computed, as JSON.
-    """
-
-    sizes: NDArray[np.int64]
-    value: Floats
-    pool_error: Floats
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-    settings: dict[str, Any]
-
-    @property
-    def converged(self) -> NDArray[np.bool_]:
-        """Where there is an answer."""
-        return np.isfinite(self.value)
-
-
-@dataclass
-class _Point:
-    """What the subsamples have given at one size."""
-
-    counts: tuple[int, ...]
-    values: list[float] = field(default_factory=list)
-    means: list[float] = field(default_factory=list)
-    refusal: str | None = None
-    near_peak: bool = False
-    ridgeless: bool = False
-
-    def add(self, medium: Medium, observable: str) -> None:
-        distance = medium.distance_to_peak(self.counts)
-        if distance < AT_PEAK:
-            raise NoSolution("that is the interpolation peak, where the variance diverges")
-        cavity = medium.solve(self.counts)
-        value = medium.observe(cavity, observable)
-        if not np.isfinite(value):
-            raise NoSolution("the value overflows; rescale the targets")
-        self.values.append(value)
-        self.means.append(medium.mean(cavity))
-        self.near_peak |= distance < NEAR_PEAK
-        self.ridgeless |= medium.is_ridgeless
-
-    def value(self, observable: str) -> float:
-        if self.refusal:
-            return np.nan
-        between = np.var(self.means) if observable in ("variance", "test-variance") else 0
-        return float(np.mean(self.values) + between)
 
 
 def supports(observable: str) -> bool:
@@ -143,58 +84,57 @@ def resummed_curve(
     subsamples whose matrices fit in ``memory`` bytes; ``seed`` picks these. Nothing is raised as a
     warning here: that is left to the caller.
     """
-    task, network = check_task(task), check_network(network)
-    ridge = _checks.real("ridge", ridge, minimum=0)
-    sizes = _checks.sizes(sizes)
     observable = _checks.choice("observable", observable, OBSERVABLES)
+    return resummed_curves(
+        task, network, ridge=ridge, sizes=sizes, observables=[observable], seed=seed, memory=memory
+    )[observable]
+
+
+def resummed_curves(
+    task: Task,
+    network: Network,
+    *,
+    ridge: float,
+    sizes: Iterable[int],
+    observables: Sequence[str],
+    seed: int = 0,
+    memory: int = DEFAULT_MEMORY,
+) -> dict[str, Resummed]:
+    """As ``resummed_curve``, for several observables from one solution."""
+    task, network = check_task(task), check_network(network)
+    ridge, sizes = _checks.real("ridge", ridge, minimum=0), _checks.sizes(sizes)
+    names = [_checks.choice("observable", name, OBSERVABLES) for name in observables]
     seed, memory = _checks.integer("seed", seed), check_memory(memory)
 
     # In ascending order, each size starts from the solution of a close one.
-    points = {size: _Point(task.counts(size)) for size in sorted(set(sizes))}
-    groups = _group(task, points, memory)
+    points = {size: _point(task, size, memory) for size in sorted(set(sizes))}
+    groups: dict[Plan | None, list[Point]] = {}
+    for point in points.values():
+        if not point.refusal:
+            groups.setdefault(point.plan, []).append(point)
     steps = sum(len(group) * (plan.repeats if plan else 1) for plan, group in groups.items())
-    with progress("self-consistent theory", steps) as advance:
+    with progress("Self-consistent theory", steps) as advance:
         for plan, group in groups.items():
             for build in _media(task, network, ridge, plan, seed):
-                _solve(build, [points[size] for size in group], observable, advance)
+                _solve(build, group, names, advance)
 
-    errors = dict.fromkeys(points, 0.0)
-    notes, records = [], []
-    for plan, group in groups.items():
-        if plan and plan.repeats > 1:
-            errors |= {size: _pool_error(task, plan, points[size]) for size in group}
-            notes.append(_sampling_note(task, plan, group, max(errors[size] for size in group)))
-            records.append(
-                {"sizes": group, "per_class": list(plan.per_class), "count": plan.repeats}
-            )
-    warnings = _warnings(points)
     method = "pool-free" if isinstance(task, SyntheticTask) else "pool"
-    return Resummed(
-        sizes=np.array(sizes),
-        value=np.array([points[size].value(observable) for size in sizes]),
-        pool_error=np.array([errors[size] for size in sizes]),
-        notes=(*notes, *_notes(points, ridge), *warnings),
-        warnings=warnings,
-        settings={"method": method, "subsamples": records, "seed": seed, "memory": memory},
-    )
+    settings = {"method": method, "seed": seed, "memory": memory}
+    return {name: report(task, points, sizes, name, settings) for name in names}
 
 
-def _group(
-    task: Pool | GenerativeTask, points: dict[int, _Point], memory: int
-) -> dict[Plan | None, list[int]]:
-    """The sizes that share their subsamples. Those that no subsample can hold are refused."""
+def _point(task: Pool | GenerativeTask, size: int, memory: int) -> Point:
+    """A size with the subsamples that serve it, or refused if none can."""
+    counts = task.counts(size)
     if isinstance(task, SyntheticTask):
-        return {None: list(points)}
-    groups: dict[Plan | None, list[int]] = {}
-    for size, point in points.items():
-        if plan := sampling.plan_for(task, point.counts, memory):
-            groups.setdefault(plan, []).append(size)
-        else:
-            point.refusal = (
-                f"the solver's pool would need more than {sampling.most_points(memory):,} points, "
-                f"its limit with a memory of {memory / 2**20:,.0f} MiB"
-            )
-    return groups
+        return Point(counts)
+    if plan := sampling.plan_for(task, counts, memory):
+        return Point(counts, plan)
+    refusal = (
+        f"the solver's pool would need more than {sampling.most_points(memory):,} points, "
+        f"its limit with a memory of {memory / 2**20:,.0f} MiB"
+    )
+    return Point(counts, refusal=refusal)
 
 
 def _media(
@@ -209,63 +149,27 @@ def _media(
 
 
 def _solve(
-    build: Callable[[], Medium], points: list[_Point], observable: str, advance: Callable[[], None]
+    build: Callable[[], Medium], points: list[Point], names: list[str], advance: Callable[[], None]
 ) -> None:
+    """Add one medium's values to each point, or its reason for having none."""
     medium = None
     for point in points:
         if not point.refusal:
             try:
                 medium = medium or build()
-                point.add(medium, observable)
+                _add(medium, point, names)
             except NoSolution as cause:
                 point.refusal = str(cause)
         advance()
 
 
-def _pool_error(task: Pool | GenerativeTask, plan: Plan, point: _Point) -> float:
-    """The standard error of the average that is due to the points in no subsample."""
-    used = np.min(plan.repeats * (np.array(plan.per_class) + 1) / sampling.population(task))
-    if point.refusal or used >= 1:
-        return 0.0
-    return float(np.std(point.values, ddof=1) * np.sqrt((1 - used) / plan.repeats))
-
-
-def _sampling_note(task: Task, plan: Plan, sizes: list[int], error: float) -> str:
-    points = f"{sum(plan.per_class):,} points"
-    if isinstance(task, Pool):
-        source = f"{plan.repeats} subsamples of {points} from the pool of {len(task):,}"
-    else:
-        source = f"{plan.repeats} drawn pools of {points}, as this task has no pool-free form"
-    spread = f"; its standard error from that is at most {error:.2g}" if error else ""
-    return f"At D = {_listed(sizes)} the resummed value is the average over {source}{spread}."
-
-
-def _notes(points: dict[int, _Point], ridge: float) -> Iterator[str]:
-    if any(point.ridgeless for point in points.values()):
-        cause = "" if ridge == 0 else f", as the ridge {ridge:g} is lost in the kernel's rounding"
-        yield f"The resummed value is the limit ridge → 0 (least squares of least norm){cause}."
-    if few := [size for size, point in points.items() if size <= 2 and not point.refusal]:
-        yield (
-            f"At D = {_listed(few)} the resummed theory is at its least accurate, "
-            "and the first order of the series is usually closer."
-        )
-
-
-def _warnings(points: dict[int, _Point]) -> tuple[str, ...]:
-    refused: dict[str, list[int]] = {}
-    for size, point in points.items():
-        if point.refusal:
-            refused.setdefault(point.refusal, []).append(size)
-    texts = [f"No resummed value at D = {_listed(at)}: {cause}." for cause, at in refused.items()]
-    if near := [size for size, point in points.items() if point.near_peak and not point.refusal]:
-        texts.append(
-            f"D = {_listed(near)} is close to the interpolation peak, where the resummed variance, "
-            "loss and error can be off by 10% or far more. Simulate, or raise the ridge."
-        )
-    return tuple(texts)
-
-
-def _listed(sizes: list[int]) -> str:
-    if len(sizes) > 4:
-        return f"{sizes[0]}, {sizes[1]}, …, {sizes[-1]}"
-    return ", ".join(map(str, sizes))
+def _add(medium: Medium, point: Point, names: list[str]) -> None:
+    distance = medium.distance_to_peak(point.counts)
+    if distance < AT_PEAK:
+        raise NoSolution("that is the interpolation peak, where the variance diverges")
+    sample = medium.observe(medium.solve(point.counts), {"mean", *names})
+    if not np.isfinite(list(sample.values())).all():
+        raise NoSolution("the value overflows")
+    point.samples.append(sample)
+    point.near_peak |= distance < NEAR_PEAK
+    point.ridgeless |= medium.is_ridgeless

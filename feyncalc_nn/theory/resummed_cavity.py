@@ -134,16 +134,18 @@ def training_variance(cavity: Cavity, test: int, population: Floats) -> float:
     rung = np.square(cavity.centre(cavity.centre(covariance).T), out=covariance.T)
     if cavity.directions is not None:
         rung += cavity.directions
+    # A subsample has fewer test points than the pool, which makes their average noisier.
+    noise = cavity.average(rung @ (outer * (residual / cavity.kappa) ** 2), test)
+    surplus = noise * (1 / cavity.members[test] - 1 / population[test])
+
+    # A class of n points holds n(n − 1) pairs, not n².
+    for sites, count in zip(cavity.classes, cavity.counts, strict=True):
+        rung[sites, sites] *= 1 - 1 / max(count, 1)
     step = inner / cavity.kappa / cavity.kappa
     direct = _sum_ladder(rung, step, rung @ (step * residual**2))
     crossed = _sum_ladder(rung, step, rung @ (inner / cavity.kappa * lever * residual))
     pairs = outer @ (lever**2 * direct + lever * residual / cavity.kappa * crossed)
-
-    # A subsample has fewer test points than the pool, which makes their average noisier.
-    surplus = 1 / cavity.members[test] - 1 / population[test]
-    if surplus > 0:
-        pairs -= surplus * cavity.average(rung @ (outer / cavity.kappa**2 * residual**2), test)
-    return max(float(single + pairs), 0.0)
+    return max(float(single + pairs - surplus), 0.0)
 
 
 def _sum_ladder(rung: Floats, step: Floats, source: Floats) -> Floats:

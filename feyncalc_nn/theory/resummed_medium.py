@@ -79,25 +79,26 @@ class Medium(ABC):
         self._previous = cavity.kappa - self.ridge, unlearnt
         return cavity
 
-    def mean(self, cavity: Cavity) -> float:
-        """The mean prediction for the test class."""
-        return self.target_scale * cavity.average(cavity.mean, self.task.test_index)
-
-    def observe(self, cavity: Cavity, observable: str) -> float:
-        """An observable of the test class, in the user's units."""
-        test = self.task.test_index
-        if observable == "mean":
-            return self.mean(cavity)
-        if observable == "posterior-variance":
-            return self.given_ridge + self.scale * cavity.average(cavity.posterior, test)
-        if observable == "training-variance":
-            return self.target_scale**2 * training_variance(cavity, test, self.population)
-        spread = deviation(cavity)
-        if observable == "error":
-            weights, mean, spread = self._test_points(cavity.mean, spread)
-            return min(float(weights @ misclassified(mean, spread, self.targets, test)), 1.0)
-        centre = self.targets[test] if observable == "loss" else cavity.average(cavity.mean, test)
-        value = cavity.average((cavity.mean - centre) ** 2 + spread**2, test)
-        if observable == "test-variance":
-            value = max(value - training_variance(cavity, test, self.population), 0.0)
-        return self.target_scale**2 * value
+    def observe(self, cavity: Cavity, wanted: set[str]) -> dict[str, float]:
+        """The wanted observables of the test class, in the user's units."""
+        test, squared = self.task.test_index, self.target_scale**2
+        mean = cavity.average(cavity.mean, test)
+        found = {
+            "mean": self.target_scale * mean,
+            "posterior-variance": (
+                self.given_ridge + self.scale * cavity.average(cavity.posterior, test)
+            ),
+        }
+        if wanted & {"variance", "test-variance", "loss", "error"}:
+            spread = deviation(cavity)
+            variance = cavity.average((cavity.mean - mean) ** 2 + spread**2, test)
+            found["variance"] = squared * variance
+            found["loss"] = squared * (variance + (mean - self.targets[test]) ** 2)
+            weights, centres, spread = self._test_points(cavity.mean, spread)
+            wrong = misclassified(centres, spread, self.targets, test)
+            found["error"] = min(float(weights @ wrong), 1.0)
+        if wanted & {"training-variance", "test-variance"}:
+            found["training-variance"] = squared * training_variance(cavity, test, self.population)
+        if "test-variance" in wanted:
+            found["test-variance"] = max(found["variance"] - found["training-variance"], 0)
+        return {name: float(found[name]) for name in wanted}
