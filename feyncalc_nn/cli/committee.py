@@ -1,0 +1,95 @@
+"""``feyncalc-nn committee``: a finite Bayesian network against the infinite one."""
+
+import math
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import feyncalc_nn as fc
+from feyncalc_nn import _checks
+from feyncalc_nn.cli import curve_output as shared
+from feyncalc_nn.cli.common import JsonFlag, numbers
+
+if TYPE_CHECKING:
+    from feyncalc_nn.results.curve import Curve
+
+DEFAULT_ALPHAS = "0.5,1,2,3,4,8"
+
+
+def command(
+    dim: Annotated[int, typer.Option(help="Dimension d of the Gaussian inputs.")] = 30,
+    units: Annotated[float, typer.Option(metavar="K|inf", help="Hidden units.")] = 5,
+    gain: Annotated[float, typer.Option(help="Variance T of a unit's field.")] = 1.0,
+    noise: Annotated[float, typer.Option(help="Variance of the label noise.")] = 0.01,
+    sizes: Annotated[
+        str | None, typer.Option(metavar="LIST", help="Numbers of examples, N.")
+    ] = None,
+    alphas: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LIST",
+            help=f"Sizes in units of dK; --units inf needs them.  [default: {DEFAULT_ALPHAS}]",
+        ),
+    ] = None,
+    cavity: Annotated[
+        bool, typer.Option(help="TAP's cavity correction; the paper's heuristic drops it.")
+    ] = True,
+    covariance: Annotated[
+        str, typer.Option(metavar="NAME", help="TAP's V: linear-response or paper.")
+    ] = "linear-response",
+    damping: Annotated[
+        float | None,
+        typer.Option(help="Share of each TAP step taken.  [default: 0.3; paper's V: 0.1]"),
+    ] = None,
+    max_sweeps: Annotated[int, typer.Option(help="Give a TAP run up after this many.")] = 2000,
+    trials: Annotated[
+        int | None, typer.Option(help="Simulated teachers; 0 skips TAP.  [default: 10]")
+    ] = None,
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = 1,
+    tolerance: shared.Tolerance = None,
+    scheduler: shared.Scheduler = None,
+    checkpoint: shared.Checkpoint = None,
+    resume: shared.Resume = None,
+    output: shared.Output = None,
+    plot: shared.Plot = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compare a finite Bayesian network with the infinite one.
+
+    Both learn a teacher with K hidden units. The replica theory gives the finite network's error
+    and its transition, and TAP simulates it. The defaults are those of Figure 2 of Winther (2000).
+
+    \b
+    Examples:
+      feyncalc-nn committee --sizes 75,150,300,600 --trials 25 --plot tap.png
+      feyncalc-nn committee --units inf --alphas 1,2,3,4,8
+      feyncalc-nn committee --covariance paper --no-cavity --alphas 2,4,8
+    """
+
+    def compute() -> "Curve":
+        by_default = sizes is None and units != math.inf
+        loads = DEFAULT_ALPHAS if alphas is None and by_default else alphas
+        return fc.committee_curve(
+            sizes=None if sizes is None else _checks.sizes(numbers("--sizes", sizes)),
+            alphas=None if loads is None else numbers("--alphas", loads),
+            dim=dim,
+            units=units,
+            gain=gain,
+            noise=noise,
+            cavity=cavity,
+            covariance=covariance,
+            damping=damping,
+            max_sweeps=max_sweeps,
+            trials=trials,
+            seed=seed,
+            jobs=jobs,
+            tolerance=tolerance,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
+            resume=resume,
+        )
+
+    shared.run_curve(
+        compute, as_json=as_json, output=output, plot=plot, checkpoint=checkpoint, resume=resume
+    )

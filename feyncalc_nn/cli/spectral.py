@@ -1,0 +1,92 @@
+"""``feyncalc-nn spectral``: a GP's learning curve from its spectrum, beside its simulation."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import feyncalc_nn as fc
+from feyncalc_nn import _checks
+from feyncalc_nn.cli import curve_output as shared
+from feyncalc_nn.cli.common import JsonFlag, numbers
+
+if TYPE_CHECKING:
+    from feyncalc_nn.results.curve import Curve
+
+
+def command(
+    inputs: Annotated[
+        str, typer.Option(metavar="NAME", help="gaussian, sphere or hypercube.")
+    ] = "gaussian",
+    dim: Annotated[int, typer.Option(help="Dimension d of the inputs.")] = 10,
+    gain: Annotated[float, typer.Option(help="T; the read-in layer has sigma_v2 = T/2.")] = 10.0,
+    noise: Annotated[float, typer.Option(help="Noise variance that the student assumes.")] = 0.01,
+    teacher_noise: Annotated[
+        float | None, typer.Option(help="True noise variance.  [default: --noise]")
+    ] = None,
+    teacher_units: Annotated[
+        int | None, typer.Option(help="Simulate a teacher with this many units instead of a GP.")
+    ] = None,
+    depth: Annotated[int, typer.Option(help="Layers of units; the paper has one.")] = 1,
+    activation: Annotated[
+        str, typer.Option(metavar="NAME", help="The units: erf, relu, tanh, gelu or linear.")
+    ] = "erf",
+    sigma_w2: Annotated[float, typer.Option(help="Weight gain between layers of units.")] = 1.0,
+    sigma_b2: Annotated[float, typer.Option(help="Bias variance in every layer.")] = 0.0,
+    kernel: Annotated[str, typer.Option(metavar="NAME", help="nngp or ntk.")] = "nngp",
+    max_degree: Annotated[
+        int | None, typer.Option(help="Highest degree of the exact spectrum.  [default: up to 64]")
+    ] = None,
+    sizes: Annotated[
+        str, typer.Option(metavar="LIST", help="Numbers of examples.")
+    ] = "10,20,50,100,200,500",
+    trials: shared.Trials = 100,
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = 1,
+    tolerance: shared.Tolerance = None,
+    scheduler: shared.Scheduler = None,
+    checkpoint: shared.Checkpoint = None,
+    resume: shared.Resume = None,
+    output: shared.Output = None,
+    plot: shared.Plot = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Predict a Gaussian process's error from its kernel's spectrum.
+
+    The theory is that of Winther (2000), and the defaults are those of his Figure 1.
+
+    \b
+    Examples:
+      feyncalc-nn spectral --inputs sphere --sizes 20,100,500 --plot gp.png
+      feyncalc-nn spectral --teacher-units 30 --noise 0.1 --teacher-noise 0.01
+      feyncalc-nn spectral --dim 1000 --sizes 1e3,1e6,1e9,1e12 --trials 0
+      feyncalc-nn spectral --depth 3 --activation relu --gain 4 --sigma-w2 2
+    """
+
+    def compute() -> "Curve":
+        half = _checks.real("gain", gain, positive=True) / 2
+        network = fc.Network(
+            depth, activation, sigma_v2=half, sigma_w2=sigma_w2, sigma_b2=sigma_b2, kernel=kernel
+        )
+        papers = network == fc.Network(1, "erf", sigma_v2=half)
+        student: dict[str, Any] = {"gain": gain} if papers else {"network": network}
+        return fc.spectral_curve(
+            **student,
+            sizes=_checks.sizes(numbers("--sizes", sizes)),
+            inputs=inputs,
+            dim=dim,
+            noise=noise,
+            teacher_noise=teacher_noise,
+            teacher_units=teacher_units,
+            max_degree=max_degree,
+            trials=trials,
+            seed=seed,
+            jobs=jobs,
+            tolerance=tolerance,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
+            resume=resume,
+        )
+
+    shared.run_curve(
+        compute, as_json=as_json, output=output, plot=plot, checkpoint=checkpoint, resume=resume
+    )
