@@ -36,8 +36,10 @@ class NestedSolver:
         self.roots: dict[int, list[np.ndarray]] = {}
         diagonals = np.einsum("bii->bi", matrices)
         # The trace bounds the largest eigenvalue, and the ridge bounds the smallest.
-        doubtful = np.flatnonzero(diagonals.sum(axis=1) / MAX_CONDITION >= ridge).tolist()
-        for trial in doubtful:
+        traces = diagonals.sum(axis=1)
+        if not np.isfinite(traces + ridge).all():
+            raise InputError("the kernel overflows: lower the gains, the ridge or the inputs")
+        for trial in np.flatnonzero(traces / MAX_CONDITION >= ridge).tolist():
             if not _is_regular(matrices[trial], ridge):
                 self.roots[trial] = [
                     _pseudo_root(matrices[trial, :size, :size], ridge, least_rank(trial, size))
