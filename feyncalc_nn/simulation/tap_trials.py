@@ -1,8 +1,10 @@
 """Trials in which TAP learns a teacher drawn from its own prior."""
 
+import copy
 import math
 from collections.abc import Sequence
-from typing import Any
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,6 +24,7 @@ class TapTrials(Experiment):
     def __init__(self, options: Options, dim: int, sizes: Sequence[int]) -> None:
         tap.check_entries(max(sizes), dim, options.units)
         self.options, self.dim, self.sizes = options, dim, tuple(sizes)
+        self.wanted = np.ones(len(sizes), dtype=bool)
 
     def settings(self) -> dict[str, Any]:
         sample = {"experiment": "committee", "dim": self.dim, "sizes": list(self.sizes)}
@@ -33,13 +36,21 @@ class TapTrials(Experiment):
     def watched(self, error: np.ndarray) -> np.ndarray:
         return error[ERROR]
 
+    def needed(self, unfinished: np.ndarray) -> np.ndarray:
+        return np.tile(unfinished, (3, 1))
+
+    def only(self, entries: np.ndarray) -> Self:
+        narrowed = copy.copy(self)
+        narrowed.wanted = entries[ERROR]
+        return narrowed
+
     def _trial(self, rng: np.random.Generator) -> np.ndarray:
         options, largest = self.options, max(self.sizes)
         weights = teacher.draw_weights(rng, options.units, self.dim, options.gain)
         inputs = teacher.draw_inputs(rng, "gaussian", largest, self.dim)
         labels = teacher.output(weights, inputs) + rng.normal(0, math.sqrt(options.noise), largest)
-        row = np.empty((3, len(self.sizes)))
-        for column, size in enumerate(self.sizes):
+        row = np.zeros((3, len(self.sizes)))
+        for column, size in compress(enumerate(self.sizes), self.wanted):
             fit = tap.posterior(inputs[:size], labels[:size], options, rng)
             overlap = tap.specialisation(fit.weights, weights, options.gain)
             row[ERROR, column] = options.noise + tap.excess_error(fit, weights)

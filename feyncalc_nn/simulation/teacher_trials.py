@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -39,6 +40,8 @@ class TeacherTrials(Experiment):
     teacher_noise: float
     teacher_units: int | None
     gain: float | None
+    wanted: tuple[bool, ...] | None = None
+    """The sizes that still need trials; by default all."""
 
     def __post_init__(self) -> None:
         if max(self.sizes) > MAX_SIZE:
@@ -54,17 +57,30 @@ class TeacherTrials(Experiment):
 
     @property
     def batch(self) -> int:  # type: ignore[override]
-        return max(1, min(16, 400_000 // (max(self.sizes) + TEST_POINTS) ** 2))
+        return max(1, min(16, 400_000 // (max(self._active) + TEST_POINTS) ** 2))
 
     def settings(self) -> dict[str, Any]:
+        plain = {name: value for name, value in vars(self).items() if name != "wanted"}
         described = {"network": self.network.settings(), "sizes": list(self.sizes)}
-        return {"experiment": "spectral", **vars(self), **described}
+        return {"experiment": "spectral", **plain, **described}
 
     def run(self, rngs: Sequence[np.random.Generator]) -> np.ndarray:
-        return np.array([self._trial(rng) for rng in rngs])
+        rows = np.zeros((len(rngs), len(self.sizes)))
+        rows[:, self.wanted or slice(None)] = [self._trial(rng) for rng in rngs]
+        return rows
+
+    def needed(self, unfinished: np.ndarray) -> np.ndarray:
+        return unfinished
+
+    def only(self, entries: np.ndarray) -> Self:
+        return replace(self, wanted=tuple(entries.tolist()))
+
+    @property
+    def _active(self) -> list[int]:
+        return list(compress(self.sizes, self.wanted) if self.wanted else self.sizes)
 
     def _trial(self, rng: np.random.Generator) -> np.ndarray:
-        points = teacher.draw_inputs(rng, self.inputs, max(self.sizes) + TEST_POINTS, self.dim)
+        points = teacher.draw_inputs(rng, self.inputs, max(self._active) + TEST_POINTS, self.dim)
         train, test = points[TEST_POINTS:], points[:TEST_POINTS]
         # With C + σ² = LLᵀ, the first N rows of L⁻¹k and L⁻¹y are those of the first N examples.
         factor = self._factor(train)
@@ -77,7 +93,7 @@ class TeacherTrials(Experiment):
         )
         truth, clean = values[:TEST_POINTS], values[TEST_POINTS:]
         labels = _solve(factor, rng.normal(clean, math.sqrt(self.teacher_noise)))
-        errors = [np.mean((truth - whitened[:n].T @ labels[:n]) ** 2) for n in self.sizes]
+        errors = [np.mean((truth - whitened[:n].T @ labels[:n]) ** 2) for n in self._active]
         return self.teacher_noise + np.array(errors)
 
     def _network_teacher(self, rng: np.random.Generator, points: np.ndarray) -> np.ndarray:
@@ -89,9 +105,9 @@ class TeacherTrials(Experiment):
     def _gp_errors(self, factor: np.ndarray, whitened: np.ndarray, test: np.ndarray) -> np.ndarray:
         """The posterior variance, plus (σ*² − σ²) |(C + σ²)⁻¹k|² where the noise is misjudged."""
         prior = self.network.diagonal(np.mean(test**2, axis=1)).mean()
-        errors = prior - np.cumsum(np.mean(whitened**2, axis=1))[np.array(self.sizes) - 1]
+        errors = prior - np.cumsum(np.mean(whitened**2, axis=1))[np.array(self._active) - 1]
         if self.teacher_noise != self.noise:
-            for column, size in enumerate(self.sizes):
+            for column, size in enumerate(self._active):
                 smoother = _solve(factor[:size, :size], whitened[:size], trans="T")
                 errors[column] += (
                     (self.teacher_noise - self.noise) * np.sum(smoother**2) / len(test)

@@ -119,8 +119,10 @@ def committee_curve(
         value, error = outcome.value, outcome.error
         simulation = Estimate(value[ERROR], error[ERROR], outcome.trials, outcome.interrupted)
         # A running mean of zeros and ones is a whole count only up to rounding.
-        shares = np.rint(value * outcome.trials) / outcome.trials
+        shares = np.rint(value * outcome.counts) / outcome.counts
         extras["tap"] = {"converged": shares[CONVERGED], "specialised": shares[SPECIALISED]}
+        if schedule.tolerance:
+            extras["trials_per_size"] = outcome.counts[ERROR]
         notes += outcome.notes
         with noting(notes):
             _warn_if_unconverged(outcome, points, options.max_sweeps)
@@ -152,14 +154,12 @@ def _transition(replica: ReplicaTheory) -> dict[str, Any]:
 
 
 def _warn_if_unconverged(outcome: Outcome, sizes: tuple[int, ...], max_sweeps: int) -> None:
-    failures = np.rint((1 - outcome.value[CONVERGED]) * outcome.trials).astype(int)
-    if failures.any():
-        where = ", ".join(
-            f"{n} at size {size:,}" for n, size in zip(failures, sizes, strict=True) if n
-        )
+    failures = np.rint((1 - outcome.value[CONVERGED]) * outcome.counts[CONVERGED]).astype(int)
+    runs = zip(failures, outcome.counts[CONVERGED], sizes, strict=True)
+    if where := [f"{bad:,} of {count:,} at size {size:,}" for bad, count, size in runs if bad]:
         warnings.warn(
-            f"Of {outcome.trials:,} TAP runs a size, some did not converge in {max_sweeps:,} "
-            f"sweeps: {where}. Their last iterates are included in the averages.",
+            f"Some TAP runs did not converge in {max_sweeps:,} sweeps: {', '.join(where)}. "
+            "Their last iterates are included in the averages.",
             ReliabilityWarning,
             stacklevel=2,
         )

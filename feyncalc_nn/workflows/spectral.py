@@ -105,11 +105,15 @@ def spectral_curve(
         if inputs == "hypercube":
             _warn_if_crowded(points, dim)
 
-    simulation = None
+    simulation, extras = None, {}
     if schedule is not None:
         outcome = run_trials(experiment, schedule)
         simulation = Estimate(outcome.value, outcome.error, outcome.trials, outcome.interrupted)
+        if schedule.tolerance:
+            extras["trials_per_size"] = outcome.counts
         notes += outcome.notes
+        with noting(notes):
+            _warn_if_heavy_tailed(np.array(points)[outcome.heavy_tailed])
     settings = {
         "network": network.settings(),
         "observable": OBSERVABLE,
@@ -122,7 +126,19 @@ def spectral_curve(
         "max_degree": max_degree,
         **schedule_settings(schedule),
     }
-    return Curve(settings, np.array(points), theory, simulation=simulation, notes=tuple(notes))
+    return Curve(
+        settings, np.array(points), theory, simulation=simulation, notes=tuple(notes), extras=extras
+    )
+
+
+def _warn_if_heavy_tailed(sizes: np.ndarray) -> None:
+    if sizes.size:
+        warnings.warn(
+            f"At size {', '.join(map(str, sizes))} one trial dominates the simulation, so neither "
+            "its value nor its standard error can be trusted. A larger noise tames this.",
+            ReliabilityWarning,
+            stacklevel=2,
+        )
 
 
 def _warn_if_crowded(sizes: tuple[int, ...], dim: int) -> None:

@@ -23,6 +23,6 @@ def test_the_document_compiles_and_fits_the_page(name, tmp_path, program):
 
 def test_a_fragment_and_a_notebook_show_every_equation():
     equations = fc.ReplicaTheory().equations()
-    assert equations.latex().count(r"\begin{equation}") == len(equations)
+    assert equations.latex().count(r"\begin{equation*}") == len(equations)
     assert "documentclass" not in equations.latex()
     assert r"$$\frac{q}{1 - q} = " in equations._repr_markdown_()

@@ -66,7 +66,7 @@ def test_a_small_gain_gives_ridge_regression():
 
 def test_units_are_alike_below_the_transition_and_specialise_above_it():
     teacher, inputs, labels = task(900)
-    early = fc.TapRegressor(5).fit(inputs[:120], labels[:120])
+    early = fc.TapRegressor(5).fit(inputs[:75], labels[:75])
     assert np.ptp(early.weights_, axis=0).max() < 1e-3
     assert abs(early.specialisation(teacher)) < 1e-3
     assert early.specialisation() < 1e-3

@@ -55,7 +55,7 @@ def test_tap_meets_the_replica_theory_at_large_d():
 
 
 def test_runs_that_do_not_converge_are_counted_and_kept():
-    with pytest.warns(fc.ReliabilityWarning, match="3 at size 8, 3 at size 100"):
+    with pytest.warns(fc.ReliabilityWarning, match="3 of 3 at size 8, 3 of 3 at size 100"):
         curve = fc.committee_curve(**SMALL, trials=3, max_sweeps=5)
     assert curve.extras["tap"]["converged"] == [0, 0]
     assert curve.simulation.trials == 3
@@ -73,6 +73,14 @@ def test_a_tolerance_watches_the_error_and_not_the_shares():
     curve = fc.committee_curve(dim=4, units=2, sizes=[30], max_sweeps=40, tolerance=0.01)
     assert 0 < curve.extras["tap"]["specialised"][0] < 1
     assert curve.simulation.trials == 50
+
+
+def test_a_size_that_has_reached_the_tolerance_stops_and_keeps_its_shares():
+    curve = fc.committee_curve(dim=4, units=2, sizes=[3, 40], max_sweeps=10, tolerance=0.007)
+    noisy, quiet = curve.extras["trials_per_size"]
+    assert noisy > quiet == 50
+    assert curve.simulation.error.max() <= 0.007
+    assert f"{noisy} of {noisy} at size 3, 50 of 50 at size 40" in curve.notes[0]
 
 
 def test_one_unit_has_no_transition():

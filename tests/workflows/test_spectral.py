@@ -59,9 +59,16 @@ def test_workers_do_not_change_the_trials():
 
 
 def test_a_tolerance_is_reached():
-    simulation = fc.spectral_curve(**SMALL, trials=2, tolerance=0.002).simulation
-    assert simulation.trials > 50
-    assert simulation.error.max() <= 0.002
+    curve = fc.spectral_curve(**SMALL, trials=2, tolerance=0.001)
+    assert curve.simulation.error.max() <= 0.001
+    assert curve.extras["trials_per_size"] == [50, curve.simulation.trials]
+    assert curve.simulation.value == pytest.approx(curve.theory["finite-d"], rel=0.03)
+
+
+def test_a_heavy_tail_at_the_interpolation_peak_warns():
+    peak = {"inputs": "sphere", "dim": 6, "sizes": [6], "noise": 1e-10, "teacher_noise": 1}
+    with pytest.warns(fc.ReliabilityWarning, match="At size 6 one trial dominates"):
+        fc.spectral_curve(fc.Network(), **peak, trials=100)
 
 
 def test_an_interrupted_run_resumes_to_the_unbroken_result(tmp_path, monkeypatch):
