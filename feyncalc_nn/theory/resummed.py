@@ -167,9 +167,11 @@ def _add(medium: Medium, point: Point, names: list[str]) -> None:
     distance = medium.distance_to_peak(point.counts)
     if distance < AT_PEAK:
         raise NoSolution("that is the interpolation peak, where the variance diverges")
-    sample = medium.observe(medium.solve(point.counts), {"mean", *names})
+    cavity = medium.solve(point.counts)
+    sample = medium.observe(cavity, {"mean", *names})
     if not np.isfinite(list(sample.values())).all():
         raise NoSolution("the value overflows")
     point.samples.append(sample)
     point.near_peak |= distance < NEAR_PEAK
+    point.lumpy |= medium.is_lumpy(cavity)
     point.ridgeless |= medium.is_ridgeless

@@ -18,7 +18,7 @@ _LADDER_TOLERANCE = 1e-8
 
 
 class NoSolution(ArithmeticError):
-    """The equations give no answer. The message says why, and completes "no value because …"."""
+    """The equations give no answer. The message says why, as a clause."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Cavity:
         classes: The sites of each class.
         counts: The training points n_c of each class.
         weights: The chance π_i of site i within its class.
+        scatter: The variance of the number of training points at site i, if it were independent.
         kappa: κ_i.
         targets: y_i.
         mean: f_i, the mean over training sets of the prediction at an unseen point of site i.
@@ -40,19 +41,13 @@ class Cavity:
     classes: tuple[slice, ...]
     counts: tuple[int, ...]
     weights: Floats
+    scatter: Floats
     kappa: Floats
     targets: Floats
     mean: Floats
     posterior: Floats
     features: Floats
     directions: Floats | None = None
-
-    @property
-    def members(self) -> Floats:
-        """How many points each class's sites hold."""
-        if self.directions is not None:
-            return np.full(len(self.classes), np.inf)
-        return np.array([sites.stop - sites.start for sites in self.classes], dtype=float)
 
     @property
     def unit(self) -> float:
@@ -73,17 +68,25 @@ class Cavity:
             values[..., sites] -= (values[..., sites] @ self.weights[sites])[..., None]
         return values
 
-    def scatter(self, members: Floats) -> Floats:
-        """n_c π_j (1 − ρ_c), the variance of site j's count among ``members`` points a class."""
-        counts = np.array(self.counts, dtype=float)
-        return self.weights * per_site(counts * (1 - counts / members), self.classes)
-
     def covariance(self) -> Floats:
-        """A new matrix of g_ij. A point cannot be its own training point."""
+        """A new matrix of g_ij.
+
+        A point cannot be its own training point. In place of g_ii stands the average over the rest
+        of its class, which leaves that average as it should be.
+        """
         matrix = self.features @ self.features.T
         if self.directions is None:
             np.fill_diagonal(matrix, 0)
+            for sites in self.classes:
+                block = matrix[sites, sites]
+                np.fill_diagonal(block, block.sum(axis=1) / max(len(block) - 1, 1))
         return matrix
+
+    def square(self, matrix: Floats) -> Floats:
+        """Square the entries in place, leaving out the pairs of a point with itself."""
+        if self.directions is None:
+            np.fill_diagonal(matrix, 0)
+        return np.square(matrix, out=matrix)
 
 
 def per_site(values: Floats, classes: tuple[slice, ...]) -> Floats:
@@ -94,23 +97,21 @@ def per_site(values: Floats, classes: tuple[slice, ...]) -> Floats:
 def deviation(cavity: Cavity) -> Floats:
     """√V_i, the standard deviation over training sets of the prediction at site i.
 
-    V_i = Σ_j n_c π_j (1 − ρ_c) [(W_ij e_j − ⟨We⟩)² + (W_ij − ⟨W⟩)² V_j], with W_ij = g_ij/κ_j.
+    V_i = Σ_j scatter_j [(W_ij e_j − ⟨We⟩)² + (W_ij − ⟨W⟩)² V_j], with W_ij = g_ij/κ_j.
     """
-    scatter = cavity.scatter(cavity.members)
-    residual = cavity.targets - cavity.mean
+    scatter, residual = cavity.scatter, cavity.targets - cavity.mean
     gain = cavity.unit / cavity.kappa
     response = cavity.covariance()
     response *= gain
-    moves = cavity.centre(response * residual)
-    source = np.square(moves, out=moves) @ scatter
-    rung = np.square(cavity.centre(response), out=response)
+    source = cavity.square(cavity.centre(response * residual)) @ scatter
+    rung = cavity.square(cavity.centre(response))
     if cavity.directions is not None:
         inside = cavity.directions * gain**2
         source += inside @ (scatter * residual**2)
         rung += inside
     variance = _sum_ladder(rung, scatter / cavity.unit / cavity.unit, source)
     if variance.min() < -1e-6 * source.max():
-        raise NoSolution("the variance diverges")
+        raise NoSolution("the equation for the variance has no positive solution")
     return np.sqrt(np.maximum(variance, 0)) / cavity.unit
 
 
@@ -122,7 +123,9 @@ def training_variance(cavity: Cavity, test: int, population: Floats) -> float:
     crossed ladder joins the direct one. ``population`` holds the class sizes of the whole pool,
     of which the sites may be a subsample.
     """
-    inner, outer = cavity.scatter(cavity.members), cavity.scatter(population)
+    counts = np.array(cavity.counts, dtype=float)
+    inner = cavity.scatter
+    outer = cavity.weights * per_site(counts * (1 - counts / population), cavity.classes)
     tested = cavity.classes[test]
     residual = cavity.targets - cavity.mean
     covariance = cavity.covariance()
@@ -131,12 +134,13 @@ def training_variance(cavity: Cavity, test: int, population: Floats) -> float:
     lever[tested] += 1 / (population[test] - cavity.counts[test])
     single = outer @ cavity.centre(lever * residual) ** 2
 
-    rung = np.square(cavity.centre(cavity.centre(covariance).T), out=covariance.T)
+    rung = cavity.square(cavity.centre(cavity.centre(covariance).T))
     if cavity.directions is not None:
         rung += cavity.directions
     # A subsample has fewer test points than the pool, which makes their average noisier.
     noise = cavity.average(rung @ (outer * (residual / cavity.kappa) ** 2), test)
-    surplus = noise * (1 / cavity.members[test] - 1 / population[test])
+    points = tested.stop - tested.start if cavity.directions is None else np.inf
+    surplus = noise * (1 / points - 1 / population[test])
 
     # A class of n points holds n(n − 1) pairs, not n².
     for sites, count in zip(cavity.classes, cavity.counts, strict=True):

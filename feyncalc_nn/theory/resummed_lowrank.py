@@ -6,10 +6,12 @@ from scipy.linalg import eigh, qr
 from feyncalc_nn.data.arrays import Floats
 from feyncalc_nn.theory.resummed_iteration import Modes
 
-TRUNCATION = 0.02
+TRUNCATION = 0.01
 """The share of the squared response Σ L² that the dropped modes may hold."""
 _STRONGEST_DROPPED = 0.25
 """The largest Dλ/κ of a dropped mode, which bounds the error of one step of refinement."""
+_FEWEST_MODES = 64
+"""Fewer would save no time."""
 _FIRST_SKETCH = 160
 _OVERSAMPLING = 1.25
 _ROUNDING = 1e-13
@@ -64,7 +66,7 @@ class LowRank:
                 precision * self.values <= _STRONGEST_DROPPED
             )
             if enough.any():
-                return int(np.argmax(enough))
+                return max(int(np.argmax(enough)), min(_FEWEST_MODES, len(self.values)))
             if self.complete:
                 return len(self.values)
             self._decompose(4 * self.width)

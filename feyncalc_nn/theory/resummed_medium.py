@@ -19,6 +19,8 @@ from feyncalc_nn.theory.resummed_iteration import Modes
 SMALLEST_KERNEL = 1e-280
 """The smallest mean diagonal of a kernel, both by itself and as a share of the ridge."""
 _NO_VARIABILITY = 1e-12
+_MOST_UNEVEN = 1.5
+"""The largest Var(1/κ)/⟨1/κ⟩² in a class. Past it, variances are often off by 20% or more."""
 
 
 class Medium(ABC):
@@ -68,6 +70,15 @@ class Medium(ABC):
         if self.variability.max() < _NO_VARIABILITY:
             return np.inf
         return self.modes(counts).distance_to_peak(sum(counts), self.ridge)
+
+    def is_lumpy(self, cavity: Cavity) -> bool:
+        """Whether rare inputs dominate the fit, so that no average medium can stand for them."""
+        precision = cavity.kappa.min() / cavity.kappa
+        return any(
+            cavity.average(precision**2, c) > (1 + _MOST_UNEVEN) * cavity.average(precision, c) ** 2
+            for c, count in enumerate(cavity.counts)
+            if count
+        )
 
     def solve(self, counts: tuple[int, ...]) -> Cavity:
         """The solution, started from the previous one and rescaled as the scalar theory says."""

@@ -1,7 +1,8 @@
 """The cavity equations on a pool, for any kernel.
 
-Point i is in the training set with the chance ρ_i = n_c/P_c. The effective medium instead trains
-on every point, with the noise r_i that makes the mean scattering of that point vanish:
+Point i is in the training set with the chance ρ_i = n_c/P_c, where P_c does not count the test
+point. The effective medium instead trains on every point, with the noise r_i that makes the mean
+scattering of that point vanish:
 
     r_i = (s + (1 − ρ_i) h_i)/ρ_i,      A = (K + R)⁻¹,      G = R − R A R,
     h_i = (G_ii − 2⟨G_ij⟩_j + ⟨G_jk⟩_jk)/(r_i A_ii),      f_i = y_i − (A y)_i/A_ii.
@@ -99,8 +100,13 @@ class PoolMedium(Medium):
         distances = [block.diagonal() - 2 * block.mean(axis=1) + block.mean() for block in blocks]
         self.variability = np.maximum(np.concatenate(distances), 0)
 
+    def _occupancy(self, counts: tuple[int, ...]) -> Floats:
+        """ρ of each class."""
+        tested = np.arange(len(counts)) == self.task.test_index
+        return counts / np.maximum(self.members - tested, 1)
+
     def _rank(self, counts: tuple[int, ...]) -> int:
-        occupancy = float(np.max(counts / self.members))
+        occupancy = float(self._occupancy(counts).max())
         return self.low_rank.rank(sum(counts), occupancy, self.ridge, len(counts))
 
     def modes(self, counts: tuple[int, ...]) -> Modes:
@@ -113,7 +119,7 @@ class PoolMedium(Medium):
 
     def _solve(self, counts: tuple[int, ...], start: Floats, targets: Floats) -> Cavity:
         features, rest = self.low_rank.split(self._rank(counts))
-        occupancy = per_site(counts / self.members, self.classes)
+        occupancy = per_site(self._occupancy(counts), self.classes)
 
         def update(kappa: Floats) -> tuple[Floats, _Posterior]:
             noise = (1 - occupancy) * kappa + occupancy * self.ridge
@@ -127,13 +133,16 @@ class PoolMedium(Medium):
             dual = (targets - mean) * posterior.precision / posterior.release
             spill = self.gram @ dual - features @ (dual @ features) - rest * dual
             mean = spill + posterior.leave_one_out(targets - spill)
+        variance = rest + posterior.variance * posterior.release
         return Cavity(
             self.classes,
             counts,
             self.weights,
-            kappa,
-            targets,
+            scatter=occupancy * (1 - occupancy),
+            # This is ρ_j/A_jj, so that ρ_j g_ij/κ_j is the weight −A_ij/A_ii of y_j in f_i.
+            kappa=(1 - occupancy) * kappa + occupancy * (self.ridge + variance),
+            targets=targets,
             mean=mean,
-            posterior=rest + posterior.variance * posterior.release,
+            posterior=variance,
             features=posterior.psi * posterior.release[:, None],
         )

@@ -48,6 +48,7 @@ class Point:
     samples: list[dict[str, float]] = field(default_factory=list)
     refusal: str | None = None
     near_peak: bool = False
+    lumpy: bool = False
     ridgeless: bool = False
 
     def _column(self, observable: str) -> list[float]:
@@ -135,6 +136,11 @@ def _warnings(points: dict[int, Point]) -> Iterator[str]:
         yield (
             f"D = {_listed(near)} is close to the interpolation peak, where the resummed variance, "
             "loss and error can be off by 10% or far more. Simulate, or raise the ridge."
+        )
+    if lumpy := [size for size, point in points.items() if point.lumpy and not point.refusal]:
+        yield (
+            f"At D = {_listed(lumpy)} a few rare inputs dominate the fit, so the resummed value is "
+            "doubtful: a variance can be off severalfold. Simulate, or raise the ridge."
         )
 
 

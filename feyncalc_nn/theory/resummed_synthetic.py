@@ -33,6 +33,8 @@ _TOLERANCE = 1e-9
 _OFFSETS = np.arange(-32.0, 33.0)
 """The grid of a sum over counts. In steps of at most σ/2 the trapezoid rule is exact in floats."""
 _RAREST = 1e-15
+_FEW_FLIPS = 6
+"""If a training set flips each pixel this often or less, some pixels are never seen flipped."""
 
 
 def _log_choose(n: Floats | int, k: Floats) -> Floats:
@@ -103,10 +105,22 @@ def _features(matrix: Floats) -> Floats:
     return vectors[:, kept] * np.sqrt(values[kept])
 
 
+def _stacked(features: Floats, precision: Floats) -> Floats:
+    """[√T Φ; 1], whose square is 1 + ΦᵀTΦ. Its QR factors keep the 1 even where T is 10³⁰."""
+    return np.vstack([np.sqrt(precision)[:, None] * features, np.eye(features.shape[1])])
+
+
 def _posterior_features(features: Floats, precision: Floats) -> Floats:
-    """Ψ with ΨΨᵀ = Φ(1 + ΦᵀTΦ)⁻¹Φᵀ. QR keeps the 1 even where T is 10³⁰."""
-    stacked = np.vstack([np.sqrt(precision)[:, None] * features, np.eye(features.shape[1])])
-    return solve_triangular(np.linalg.qr(stacked, mode="r"), features.T, trans="T").T
+    """Ψ with ΨΨᵀ = G = Φ(1 + ΦᵀTΦ)⁻¹Φᵀ."""
+    upper = np.linalg.qr(_stacked(features, precision), mode="r")
+    return solve_triangular(upper, features.T, trans="T").T
+
+
+def _posterior_mean(features: Floats, precision: Floats, targets: Floats) -> Floats:
+    """G T y, as a least-squares problem: the product itself would lose the digits of T."""
+    orthogonal, upper = np.linalg.qr(_stacked(features, precision))
+    projected = (np.sqrt(precision) * targets) @ orthogonal[: len(targets)]
+    return features @ solve_triangular(upper, projected)
 
 
 class SyntheticMedium(Medium):
@@ -165,13 +179,21 @@ class SyntheticMedium(Medium):
             self.classes,
             counts,
             self.weights,
-            kappa,
-            targets,
-            mean=psi[0] @ (psi[0].T @ (draws / kappa * targets)),
+            scatter=draws,
+            kappa=kappa,
+            targets=targets,
+            mean=_posterior_mean(self.levels[0][1], draws / kappa, targets),
             posterior=self._diagonal(psi),
             features=psi[0],
             directions=directions,
         )
+
+    def is_lumpy(self, cavity: Cavity) -> bool:
+        size = sum(cavity.counts)
+        flips = size * min(self.p, 1 - self.p)
+        # One flip moves a point by 4/N in square, and only a smaller ridge lets the fit follow it.
+        sparse = 0 < flips <= _FEW_FLIPS and size >= self.dim and self.ridge < 2 / self.dim
+        return sparse or super().is_lumpy(cavity)
 
     def _test_points(self, mean: Floats, spread: Floats) -> tuple[Floats, Floats, Floats]:
         weights, mean, spread = super()._test_points(mean, spread)
