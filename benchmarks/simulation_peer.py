@@ -22,7 +22,7 @@ def draw(rng, point, members):
     """Training points, the half of class 0 first, and then test points of class 0."""
     half, tests = point["size"] // 2, point["test_points"]
     if members is None:
-        inputs = np.where(rng.random((2 * half + tests, point["dim"])) < point["p"], 1.0, -1.0)
+        inputs = 2.0 * (rng.random((2 * half + tests, point["dim"])) < point["p"]) - 1
         inputs[half : 2 * half] *= -1
         return inputs
     first = rng.choice(members[0], half + tests, replace=False)

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import os
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,7 @@ def unused_path(settings: dict[str, Any]) -> Path:
     stem = f"feyncalc-nn-trials-{_digest(settings)[:8]}"
     suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     paths = (Path(f"{stem}{suffix}.json") for suffix in suffixes)
-    return next(path for path in paths if not path.exists())
+    return next(path for path in paths if not os.path.lexists(path))
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -25,6 +25,10 @@ class DualFit:
         self.weights = self.solver.solve(np.broadcast_to(targets, kernels.shape[:2]))
         self.used_limit = self.solver.used_limit
 
+    def term_sizes(self, probes: np.ndarray) -> np.ndarray:
+        """The sum of the magnitudes of each prediction's terms."""
+        return abs(probes) @ abs(self.weights)
+
     def explained(self, probes: np.ndarray) -> np.ndarray:
         """K_*α (K + ridge)⁻¹_αβ K_β*, by which the data lower the prior variance."""
         return self.solver.bilinear(probes, probes)
@@ -61,6 +65,16 @@ class PrimalFit:
                 explained.append(solver.bilinear(probes, probes @ scatter))
         self.weights = np.concatenate(weights, axis=2)
         self.explained = np.concatenate(explained, axis=2) if explained else None
+        self._trace, self._target, self._ridge = (
+            np.einsum("bii->b", scatter),
+            abs(targets).max(),
+            ridge,
+        )
+
+    def term_sizes(self, probes: np.ndarray) -> np.ndarray:
+        """About how large the terms of a prediction are. They may cancel in Φᵀy already."""
+        share = self._trace / np.maximum(self._trace + self._ridge, np.finfo(float).tiny)
+        return self._target * share[:, None, None]
 
 
 def features(network: Network, inputs: np.ndarray) -> np.ndarray:

@@ -74,7 +74,10 @@ def mistakes(
 
     Predictions are compared with the midpoints between targets. Distances to the targets would
     all round to the same number when the predictions are tiny, as in a deep ordered network.
+    ``scale`` is the size of the terms that were summed, by which a tie is told from rounding.
     """
+    # A nearly singular kernel has huge terms that cancel, and they must not make everything a tie.
+    margin = TIE * np.minimum(scale, 1e3 * max(map(abs, targets)))
     wrong = np.zeros(predictions.shape)
     below = [other for other in targets if other < target]
     above = [other for other in targets if other > target]
@@ -82,5 +85,5 @@ def mistakes(
         if neighbours:
             boundary = (target + (min if side > 0 else max)(neighbours)) / 2
             beyond = side * (predictions - boundary)
-            wrong += np.where(abs(beyond) <= TIE * scale, 0.5, beyond > 0)
+            wrong += np.where(abs(beyond) <= margin, 0.5, beyond > 0)
     return np.minimum(wrong, 1)

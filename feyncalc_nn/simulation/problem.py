@@ -34,6 +34,9 @@ MAX_ESTIMATES = 100_000
 SMALLEST_PREDICTION = 1e-280
 """Below this scale, the terms of a prediction start to underflow."""
 
+SMALLEST_CONTRAST = 1e-7
+"""The relative change of the kernel between equal and orthogonal inputs that a class needs."""
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -54,7 +57,7 @@ class Problem:
                 f"task must be a SyntheticTask, GaussianMixture or Pool, not {type(task).__name__}"
             )
         observable = _checks.choice("observable", observable, DEGREE)
-        if isinstance(sizes, Iterable) and not isinstance(sizes, str):
+        if np.iterable(sizes) and not isinstance(sizes, str):
             sizes = list(itertools.islice(sizes, MAX_SIZES + 1))
         sizes = _checks.sizes(sizes, maximum=MAX_SIMULATED_SIZE)
         if len(sizes) > MAX_SIZES:
@@ -149,6 +152,14 @@ class Problem:
                 f"the kernel vanishes or underflows beside the ridge {ridge:g}, so the predictions "
                 "are lost: raise the gains, or lower the depth"
             )
+        if self.observable == "error":
+            norm = self._typical_norm()
+            same, orthogonal = network.kernel_map([norm, 0], norm, norm)
+            if same - orthogonal < SMALLEST_CONTRAST * same:
+                raise InputError(
+                    "the kernel is so nearly constant that rounding would decide the classes, and "
+                    "so the error: lower the bias or the depth, or raise the gains"
+                )
 
 
 def _cases(networks: Any, ridges: Any) -> tuple[tuple[Network, ...], tuple[float, ...]]:

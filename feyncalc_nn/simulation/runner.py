@@ -74,6 +74,7 @@ def run_trials(experiment: Experiment, schedule: Schedule, label: str = "Simulat
         notes.append(f"The simulation was interrupted. {run.rescue()}")
     else:
         run.save()
+        notes += [run.unsaved] if run.unsaved else []
         if run.missing().any():
             notes.append(
                 f"The tolerance {schedule.tolerance:g} would take more than {MAX_TRIALS:,} "
@@ -81,10 +82,8 @@ def run_trials(experiment: Experiment, schedule: Schedule, label: str = "Simulat
             )
             warnings.warn(notes[-1], ReliabilityWarning, stacklevel=2)
     heavy = (tally.largest_share > HEAVY_TAIL_SHARE) & (tally.count >= HEAVY_TAIL_TRIALS)
-    counts = tally.count.astype(int)
-    return Outcome(
-        tally.value, tally.error, counts, heavy, done, interrupted, tuple(notes), run.store
-    )
+    counts, store = tally.count.astype(int), None if run.unsaved else run.store
+    return Outcome(tally.value, tally.error, counts, heavy, done, interrupted, tuple(notes), store)
 
 
 def saved_trials(experiment: Experiment, schedule: Schedule) -> State:
@@ -113,6 +112,7 @@ class _Run:
     def __init__(self, experiment: Experiment, schedule: Schedule) -> None:
         self.experiment, self.schedule, self.store = experiment, schedule, schedule.store
         self.state = saved_trials(experiment, schedule)
+        self.unsaved: str | None = None
         if self.state.done < schedule.trials or schedule.tolerance is None:
             self.state = replace(self.state, goal=schedule.trials, entries=None)
         elif self.state.goal > MAX_GROWTH * self.state.done:
@@ -148,20 +148,27 @@ class _Run:
         return count * np.maximum(excess**2 - 1, 0)
 
     def save(self) -> None:
-        if self.store is not None and self.state.done:
+        """Write the state if there is a file for it. A full disk must not end the run."""
+        if self.store is None or not self.state.done:
+            return
+        try:
             checkpoint.save(self.store, _settings(self.experiment, self.schedule), self.state)
+            self.unsaved = None
+        except InputError as error:
+            if self.unsaved is None:
+                warnings.warn(
+                    f"The trials are not saved: {error}", ReliabilityWarning, stacklevel=2
+                )
+            self.unsaved = f"The {self.state.done:,} finished trials are not saved: {error}."
 
     def rescue(self) -> str:
         """Save the trials even if no file was named, and say where they are."""
-        trials = f"The {self.state.done:,} finished trials"
-        try:
-            if self.store is None:
-                self.store = checkpoint.unused_path(_settings(self.experiment, self.schedule))
-            self.save()
-        except (InputError, OSError) as error:
-            self.store = None
-            return f"{trials} could not be saved: {error}."
-        return f"{trials} are in {self.store}; resume from that file."
+        if self.store is None:
+            self.store = checkpoint.unused_path(_settings(self.experiment, self.schedule))
+        self.save()
+        return self.unsaved or (
+            f"The {self.state.done:,} finished trials are in {self.store}; resume from that file."
+        )
 
     def _plan_round(self) -> bool:
         """Set the next goal if the last is reached. False if there is nothing left to do."""

@@ -110,7 +110,7 @@ class RegressionTrials(Experiment):
                 elif problem.observable == "posterior-variance":
                     average = self._posterior(case, draw, chain, fit.explained(probes))
                 else:
-                    average = self._predict(chain, probes, fit.weights)
+                    average = self._predict(chain, probes, fit)
                 self._record(rows[:, case], chain, average, fit.used_limit)
 
     def _run_primal(self, draw: Draw, chain: Chain, rows: np.ndarray) -> None:
@@ -128,15 +128,17 @@ class RegressionTrials(Experiment):
                     probes if posterior else None,
                 )
                 if fit.explained is None:
-                    average = self._predict(chain, probes, fit.weights)
+                    average = self._predict(chain, probes, fit)
                 else:
                     average = self._posterior(case, draw, chain, fit.explained)
                 self._record(rows[:, case], chain, average, fit.used_limit)
 
-    def _predict(self, chain: Chain, probes: np.ndarray, weights: np.ndarray) -> Average:
-        task, values = self.problem.task, probes @ weights
+    def _predict(
+        self, chain: Chain, probes: np.ndarray, fit: fits.DualFit | fits.PrimalFit
+    ) -> Average:
+        task, values = self.problem.task, probes @ fit.weights
         if self.problem.observable == "error":
-            scale = abs(probes) @ abs(weights)
+            scale = fit.term_sizes(probes)
             values = observables.mistakes(values, scale, task.targets, self.problem.target)
         return self._average(chain, values)
 

@@ -140,6 +140,28 @@ def test_a_pool_must_keep_a_test_point():
         fc.simulate(fc.Pool(*plain.blobs([4, 4], dim=3)), ridge=1, sizes=[8])
 
 
+@pytest.mark.parametrize(("dim", "counts"), [(1, (3, 3)), (2, (2, 2)), (2, (1, 1)), (2, (1, 0))])
+def test_a_tie_between_two_targets_is_half_an_error(dim, counts):
+    """So few pixels make ties common, and the gain makes their sums inexact."""
+    task = fc.SyntheticTask(0.6, dim, fractions=np.divide(counts, sum(counts)))
+    exact = plain.whole_synthetic_task(0.6, dim, counts, 0.3, sigma_v2=0.7)["error"]
+    options = {"ridge": 0.3, "sizes": [sum(counts)], "observable": "error", "trials": 1500}
+    assert agrees(fc.simulate(task, fc.Network(sigma_v2=0.7), **options), exact)
+
+
+def test_huge_weights_that_cancel_make_no_ties():
+    inputs, labels = plain.blobs([40, 40], dim=3)
+    options = {"ridge": 1e-9, "sizes": [40], "observable": "error", "trials": 10}
+    dual = fc.simulate(fc.Pool.from_gram(inputs @ inputs.T / 3, labels), **options)
+    assert dual.value == pytest.approx(fc.simulate(fc.Pool(inputs, labels), **options).value)
+
+
+def test_classes_are_not_read_from_the_rounding_of_a_constant_kernel():
+    network = fc.Network(60, sigma_w2=0.3, sigma_b2=1)
+    with pytest.raises(fc.InputError, match="nearly constant"):
+        fc.simulate(TASK, network, ridge=1, sizes=[10], observable="error")
+
+
 def test_an_error_rate_too_small_to_see_is_noted():
     result = fc.simulate(fc.SyntheticTask(0.95), ridge=1, sizes=[20], observable="error", trials=5)
     assert result.value[0] == 0
@@ -173,7 +195,7 @@ def test_any_scale_gives_a_possible_value_or_a_clear_error(
                 task, network, ridge=ridge, sizes=sizes, observable=observable, trials=3
             )
     except fc.InputError:
-        assert not (0.1 <= min(gain, ridge) <= max(gain, ridge, bias) <= 1e6)
+        assert not (0.1 <= min(gain, ridge) <= max(gain, ridge) <= 1e6 and bias <= 7)
         return
     assert np.isfinite([result.value, result.error]).all()
     if observable not in ("mean", "training-variance"):

@@ -208,6 +208,16 @@ def test_a_damaged_file_is_refused(damage, message):
         simulate(resume="run.json")
 
 
+def test_a_checkpoint_that_fails_midway_does_not_cost_the_result():
+    Path("scratch").mkdir()
+    schedule = Schedule(checkpoint="scratch/run.json")
+    Path("scratch").rmdir()
+    with pytest.warns(fc.ReliabilityWarning, match="not saved"):
+        outcome = run_trials(Normals(), schedule)
+    assert outcome.checkpoint is None
+    assert_identical(outcome, run_trials(Normals(), Schedule()))
+
+
 def test_a_checkpoint_never_replaces_another_file():
     Path("thesis.tex").write_text("years of work")
     with pytest.raises(fc.InputError, match="already exists"):
