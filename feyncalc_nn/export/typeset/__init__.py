@@ -1,0 +1,1 @@
+"""Formulas as LaTeX or plain text: names, products and sums, and line breaks."""

@@ -1,0 +1,97 @@
+"""What is said about a closed form, in the same words in a report, a notebook and a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+import sympy
+
+from feyncalc_nn.blocks.asymptotics import LargeSize
+from feyncalc_nn.blocks.closed_form import ClosedForm
+from feyncalc_nn.diagrams.diagram import Diagram
+from feyncalc_nn.export.derivation_json import large_size
+from feyncalc_nn.export.typeset.breaking import Piece
+from feyncalc_nn.export.typeset.dialects import Equation
+from feyncalc_nn.export.typeset.notation import Notation
+from feyncalc_nn.results.derivation import Derivation, SeriesTerm
+
+UNEVALUATED = "not evaluated: it holds a frequency integral"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count or 'no'} {noun}{'s' * (count != 1)}"
+
+
+def setting(derivation: Derivation) -> str:
+    """The observable, the order, the blocks and the disorder, as one phrase."""
+    settings = derivation.settings
+    blocks = {"symmetric": "two symmetric classes", "custom": "given blocks", 1: "one class"}
+    parts = [f"{settings['observable']} through order {settings['order']}"]
+    if any(line.inverse for line in derivation.rules.propagators):
+        parts.append(blocks.get(settings["blocks"], f"{settings['blocks']} general classes"))
+    if is_disordered(derivation):
+        parts.append("Gaussian disorder" if settings["disorder"] == "gaussian" else "all cumulants")
+    return ", ".join(parts + ["with a pruning rule"] * settings["pruning_rule"])
+
+
+def is_disordered(derivation: Derivation) -> bool:
+    return any(f.tensor.random for term in derivation.action._terms for f in term.factors)
+
+
+def caveat(term: SeriesTerm) -> str | None:
+    """Why the term is not the whole of its order, if it is not."""
+    if term.unevaluated:
+        return f"incomplete: {counted(len(term.unevaluated), 'diagram')} not evaluated"
+    return None if term.complete else "incomplete: higher cumulants left out"
+
+
+def weight(diagram: Diagram) -> str:
+    scale = "" if diagram.scale == 1 else f", times {diagram.scale} from the observable"
+    return f"weight {diagram.weight}{scale}"
+
+
+def abbreviations(forms: Iterable[ClosedForm], notation: Notation) -> list[Equation]:
+    """The abbreviations of forms from one derivation, each after those that it uses."""
+    merged = {symbol: value for form in forms for symbol, value in form.abbreviations.items()}
+    return [Equation(notation.symbols[s], notation.writer.expression(v)) for s, v in merged.items()]
+
+
+def expansions(terms: Sequence[SeriesTerm], depth: int | None) -> list[LargeSize | None]:
+    """Each term at large size. How an unevaluated diagram grows is unknown, so it has none."""
+    return [None if term.unevaluated else large_size(term, depth) for term in terms]
+
+
+def series(large: LargeSize, notation: Notation) -> list[Piece]:
+    """The expansion in falling powers of the size, with the order of its remainder."""
+    size, dialect = notation.symbols[large.size], notation.dialect
+
+    def power(exponent: int) -> list[str]:
+        return [] if exponent == 0 else [size if exponent == 1 else dialect.power(size, exponent)]
+
+    remainder = f"{dialect.signs.get('O', 'O')}({power(-large.depth - 1)[0]})"
+    terms = [(large.coefficients[k], power(k)) for k in sorted(large.coefficients, reverse=True)]
+    return notation.writer.sum([*terms, (sympy.S.One, [remainder])])
+
+
+def at_large_size(left: str, large: LargeSize, notation: Notation) -> Equation:
+    """The limit, the leading growth where there is none, or as many powers as were asked for."""
+    if large.depth:
+        return Equation(left, series(large, notation))
+    return Equation(left, notation.writer.expression(large.leading), "~" if large.growth else "→")
+
+
+def conditions(large: LargeSize, notation: Notation) -> list[str]:
+    """Each condition of the expansion, such as b ≠ 0."""
+    dialect = notation.dialect
+    written = (dialect.join(notation.writer.expression(value)) for value in large.conditions)
+    return [f"{text} {dialect.signs['≠']} 0" for text in written]
+
+
+def legend(
+    forms: Iterable[ClosedForm], larges: Iterable[LargeSize | None]
+) -> dict[sympy.Symbol, str]:
+    """The meaning of every symbol in these, in alphabetical order."""
+    meanings = {symbol: meaning for form in forms for symbol, meaning in form.legend.items()}
+    for large in filter(None, larges):
+        parts = (large.size, *large.coefficients.values(), *large.conditions)
+        used = set().union(*(part.free_symbols for part in parts))
+        meanings |= {s: gloss.meaning for s, gloss in large._glossary.items() if s in used}
+    return dict(sorted(meanings.items(), key=lambda item: (item[0].name.lower(), item[0].name)))

@@ -1,0 +1,91 @@
+"""Unicode text for plain pdflatex, which must never read a command into it."""
+
+import re
+import unicodedata
+
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+
+
+def _greek_command(letter: str) -> str:
+    word = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return "\\" + (word.capitalize() if letter.isupper() else word.lower())
+
+
+MATH = {letter: _greek_command(letter) for letter in _GREEK} | {
+    "ϕ": r"\phi",
+    "−": "-",
+    "±": r"\pm",
+    "×": r"\times",
+    "·": r"\cdot",
+    "→": r"\to",
+    "∞": r"\infty",
+    "≠": r"\neq",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "⟨": r"\langle",
+    "⟩": r"\rangle",
+    "∂": r"\partial",
+    "ℓ": r"\ell",
+    **{digit: f"{{}}^{n}" for n, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{digit: f"{{}}_{n}" for n, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+}
+
+# Each of these is set in Computer Modern, since a minimal TeX Live has no other outline fonts.
+_TEXT = {c: rf"\{c}" for c in "#%&_{}"} | {
+    "$": r"{\char36}",
+    '"': r"\texttt{\char34}",
+    "`": "{`}",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "…": r"\dots{}",
+    "–": "{--}",
+    "—": "{---}",
+    "’": "'",
+    "ß": r"\ss{}",
+    "ø": r"\o{}",
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", strict=True))
+
+
+def escape(text: str) -> str:
+    """The text as it should be printed. A character that has no glyph shows its code point."""
+    escaped = "".join(map(_character, unicodedata.normalize("NFC", text)))
+    return re.sub("-(?=-)(?!-*})", "-{}", escaped)
+
+
+def _character(character: str) -> str:
+    if character in _TEXT:
+        return _TEXT[character]
+    if character in MATH:
+        return rf"\ensuremath{{{MATH[character]}}}"
+    if character.isspace():
+        return " "
+    if character.isascii() and character.isprintable():
+        return character
+    letter, *marks = unicodedata.normalize("NFD", character)
+    if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
+    return f"[U+{ord(character):04X}]"
+
+
+def mathematics(latex: str) -> str:
+    """LaTeX mathematics with its Unicode letters and signs written as commands."""
+    parts = (c if c.isascii() else f"{MATH[c]} " if c in MATH else _as_text(c) for c in latex)
+    return re.sub(r" (?=[\\_^})]|$)", "", "".join(parts)) if not latex.isascii() else latex
+
+
+def _as_text(character: str) -> str:
+    return rf"\text{{{escape(character)}}}"
+
+
+def legend_entry(meaning: str, kernel: str = "K") -> str:
+    """A legend's text, with entries of the kernel such as K_αβ set as mathematics."""
+    parts = re.split(f"K_([{_GREEK}*]+)", meaning)
+    return "".join(
+        f"${{{kernel}}}_{{{mathematics(part)}}}$" if n % 2 else escape(part)
+        for n, part in enumerate(parts)
+    )
