@@ -7,12 +7,12 @@ from itertools import compress
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.networks.network import Network
 from feyncalc_nn.simulation import teacher
 from feyncalc_nn.simulation.experiment import Experiment
+from feyncalc_nn.simulation.teacher_student import fit
 
 MAX_SIZE = 20_000
 MAX_ENTRIES = 10**8
@@ -20,8 +20,6 @@ MAX_ENTRIES = 10**8
 TEST_POINTS = 256
 NETWORK_TEACHERS = 8
 """Finite teachers that share the inputs of a trial, and with them its one factorisation."""
-# A Cholesky pivot below this share of the kernel's diagonal is rounding error.
-_SMALLEST_PIVOT = 1e-11
 
 
 @dataclass(frozen=True)
@@ -82,53 +80,19 @@ class TeacherTrials(Experiment):
     def _trial(self, rng: np.random.Generator) -> np.ndarray:
         points = teacher.draw_inputs(rng, self.inputs, max(self._active) + TEST_POINTS, self.dim)
         train, test = points[TEST_POINTS:], points[:TEST_POINTS]
-        # With C + σ² = LLᵀ, the first N rows of L⁻¹k and L⁻¹y are those of the first N examples.
-        factor = self._factor(train)
-        whitened = _solve(factor, self.network.gram(train, test))
+        student = fit(self.network, train, test, self.noise)
         if self.teacher_units is None:
-            return self.teacher_noise + self._gp_errors(factor, whitened, test)
-
-        values = np.column_stack(
-            [self._network_teacher(rng, points) for _ in range(NETWORK_TEACHERS)]
-        )
-        truth, clean = values[:TEST_POINTS], values[TEST_POINTS:]
-        labels = _solve(factor, rng.normal(clean, math.sqrt(self.teacher_noise)))
-        errors = [np.mean((truth - whitened[:n].T @ labels[:n]) ** 2) for n in self._active]
-        return self.teacher_noise + np.array(errors)
+            prior = self.network.diagonal(np.mean(test**2, axis=1)).mean()
+            errors = [prior - student.explained(n, self.teacher_noise) for n in self._active]
+        else:
+            teachers = [self._network_teacher(rng, points) for _ in range(NETWORK_TEACHERS)]
+            truth, clean = np.split(np.column_stack(teachers), [TEST_POINTS])
+            labels = rng.normal(clean, math.sqrt(self.teacher_noise))
+            errors = [np.mean((truth - student.predict(labels[:n])) ** 2) for n in self._active]
+        return self.teacher_noise + np.maximum(errors, 0)
 
     def _network_teacher(self, rng: np.random.Generator, points: np.ndarray) -> np.ndarray:
         assert self.teacher_units is not None
         assert self.gain is not None
         weights = teacher.draw_weights(rng, self.teacher_units, self.dim, self.gain)
         return teacher.output(weights, points)
-
-    def _gp_errors(self, factor: np.ndarray, whitened: np.ndarray, test: np.ndarray) -> np.ndarray:
-        """The posterior variance, plus (σ*² − σ²) |(C + σ²)⁻¹k|² where the noise is misjudged."""
-        prior = self.network.diagonal(np.mean(test**2, axis=1)).mean()
-        errors = prior - np.cumsum(np.mean(whitened**2, axis=1))[np.array(self._active) - 1]
-        if self.teacher_noise != self.noise:
-            for column, size in enumerate(self._active):
-                smoother = _solve(factor[:size, :size], whitened[:size], trans="T")
-                errors[column] += (
-                    (self.teacher_noise - self.noise) * np.sum(smoother**2) / len(test)
-                )
-        return np.maximum(errors, 0)
-
-    def _factor(self, train: np.ndarray) -> np.ndarray:
-        gram = self.network.gram(train)
-        gram[np.diag_indices_from(gram)] += self.noise
-        scale = gram.diagonal().max()
-        try:
-            factor = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
-            if factor.diagonal().min() ** 2 > _SMALLEST_PIVOT * scale:
-                return factor
-        except np.linalg.LinAlgError:
-            pass
-        raise InputError(
-            f"the kernel matrix is singular at noise {self.noise:g}: raise noise, "
-            "or set trials to 0 for theory alone"
-        )
-
-
-def _solve(factor: np.ndarray, right: np.ndarray, trans: str = "N") -> np.ndarray:
-    return solve_triangular(factor, right, trans=trans, lower=True, check_finite=False)

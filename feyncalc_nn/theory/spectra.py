@@ -25,7 +25,7 @@ INPUTS = ("gaussian", "sphere", "hypercube")
 DEGENERACIES = ("asymptotic", "binomial")
 MAX_DIM = 10**6
 MAX_DEGREE = 300
-MAX_FORMULA_DEGREE = 15
+MAX_FORMULA_DEGREE = 7
 MAX_VARIANCE = 1e100
 TRUNCATION_TOLERANCE = 0.01
 """Warn once the omitted modes could change the effective ridge by this share."""

@@ -58,3 +58,12 @@ def test_inputs_are_white_and_lie_where_they_should(inputs):
     assert points.T @ points / 20_000 == pytest.approx(np.eye(3), abs=0.04)
     assert np.allclose(np.sum(points**2, axis=1), 3) == (inputs != "gaussian")
     assert np.allclose(np.abs(points), 1) == (inputs == "hypercube")
+
+
+def test_repeated_points_without_noise_give_the_limit_of_a_small_ridge():
+    def errors(noise, units):
+        experiment = TeacherTrials(NETWORK, "hypercube", 4, SIZES, noise, 0.1, units, GAIN)
+        return experiment.run([np.random.default_rng(0)])
+
+    for units in (None, 3):
+        assert errors(0, units) == pytest.approx(errors(1e-8, units), rel=1e-5)

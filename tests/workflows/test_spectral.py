@@ -51,6 +51,15 @@ def test_a_deep_network_with_misjudged_noise_agrees_with_simulation():
     assert curve.theory["finite-d"] == pytest.approx(curve.simulation.value, rel=0.03)
 
 
+def test_a_linear_kernel_without_noise_is_least_squares():
+    curve = fc.spectral_curve(
+        fc.Network(), dim=10, sizes=[5, 40], noise=0, teacher_noise=0.1, trials=150
+    )
+    # The means of the inverse Wishart law.
+    exact = [0.1 + 0.5 + 0.1 * 5 / (10 - 5 - 1), 0.1 + 0.1 * 10 / (40 - 10 - 1)]
+    assert np.all(np.abs(curve.simulation.value - exact) < 4 * curve.simulation.error)
+
+
 def test_workers_do_not_change_the_trials():
     alone, shared = (fc.spectral_curve(**SMALL, trials=12, jobs=jobs) for jobs in (1, 2))
     assert alone.to_dict() == shared.to_dict()
@@ -107,7 +116,7 @@ def test_an_interrupted_run_resumes_to_the_unbroken_result(tmp_path, monkeypatch
         ({"sizes": [10**6]}, "cannot be simulated"),
         ({"trials": -1}, "trials"),
         ({"trials": 0, "tolerance": 0.1}, "tolerance needs a simulation"),
-        ({"noise": 0, "dim": 3}, "singular at noise 0"),
+        ({"noise": 0, "dim": 1, "inputs": "gaussian", "gain": 1}, "singular at noise 0"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::feyncalc_nn.ReliabilityWarning")
