@@ -1,0 +1,171 @@
+"""Diagrams, weights and closed forms against FORM 5, which runs live."""
+
+from collections import Counter, defaultdict
+from fractions import Fraction
+from math import factorial
+from operator import eq
+from pathlib import Path
+
+import networkx as nx
+import pytest
+import sympy
+from support.form import form_diagrams, run_form, weighted_graph
+
+import feyncalc_nn as fc
+
+BLOCK_SUMS = Path(__file__).parents[2] / "benchmarks" / "block_sums.frm"
+
+# The sources have the names of FORM's external momenta, so both label the ends of a diagram alike.
+SOURCES = sympy.symbols("q1:5")
+
+
+@pytest.fixture
+def generate(program, tmp_path):
+    return lambda **question: form_diagrams(program("form"), tmp_path, **question)
+
+
+def as_graph(diagram):
+    graph = diagram.graph
+    sources = {node: str(held[0]) if held else None for node, held in graph.nodes(data="sources")}
+    return weighted_graph(diagram.weight, sources, graph.edges(data="directed"))
+
+
+def profile(graph):
+    """Equal for isomorphic graphs, and rarely for others: it spares comparing every pair."""
+    steps = nx.all_pairs_shortest_path_length(graph)
+    return tuple(sorted((str(graph.nodes[n]["label"]), *sorted(to.values())) for n, to in steps))
+
+
+def assert_same(diagrams, graphs):
+    """Each diagram is isomorphic to exactly one of FORM's graphs, which has the same weight."""
+    assert Counter(d.weight for d in diagrams) == Counter(g.graph["weight"] for g in graphs)
+    unmatched = defaultdict(list)
+    for graph in graphs:
+        unmatched[profile(graph)].append(graph)
+    for ours in map(as_graph, diagrams):
+        candidates = unmatched[profile(ours)]
+        equal = [g for g in candidates if nx.is_isomorphic(ours, g, node_match=eq, edge_match=eq)]
+        assert [graph.graph["weight"] for graph in equal] == [ours.graph["weight"]]
+        candidates.remove(equal[0])
+
+
+def scalar_theory(generate, degrees, legs, loops):
+    """The connected diagrams of φ^k vertices by the engine and by FORM.
+
+    A vertex of degree k has the order k − 2, which makes the total 2·loops + legs − 2.
+    """
+    phi, sources = fc.Field("phi", 0)[()], SOURCES[:legs]
+    couplings = {k: sympy.Symbol(f"g{k}") for k in degrees}
+    action = fc.Action(
+        -(phi**2) / 2
+        + sum(g * phi**k / factorial(k) for k, g in couplings.items())
+        + sum(sources) * phi,
+        sources=sources,
+        couplings={g: k - 2 for k, g in couplings.items()},
+    )
+    observable = fc.Observable.cumulant(*sources)
+    ours = fc.enumerate_diagrams(observable, order=2 * loops + legs - 2, action=action)
+    theirs = generate(
+        particles=["phi"],
+        vertices=[",".join(["phi"] * k) for k in degrees],
+        incoming=",".join(["phi"] * legs),
+        outgoing="",
+        loops=loops,
+    )
+    return ours, theirs
+
+
+@pytest.mark.parametrize(
+    ("legs", "loops", "count", "total"),
+    [
+        (0, 2, 1, "1/8"),
+        (0, 3, 2, "1/12"),
+        (0, 4, 4, "11/96"),
+        (0, 5, 10, "17/72"),
+        (0, 6, 28, "619/960"),
+        (2, 1, 1, "1/2"),
+        (2, 2, 3, "2/3"),
+        (2, 3, 10, "11/8"),
+        (2, 4, 39, "34/9"),
+        (2, 5, 174, "619/48"),
+        (2, 6, 853, "1418/27"),
+    ],
+)
+def test_quartic_diagrams_and_weights(generate, legs, loops, count, total):
+    ours, theirs = scalar_theory(generate, [4], legs, loops)
+    assert_same(ours, theirs)
+    assert (len(ours), sum(diagram.weight for diagram in ours)) == (count, Fraction(total))
+
+
+@pytest.mark.parametrize(
+    ("legs", "loops"),
+    [
+        (0, 2),
+        (0, 3),
+        (0, 4),
+        (1, 1),
+        (1, 2),
+        (1, 3),
+        (2, 1),
+        (2, 2),
+        (2, 3),
+        (3, 2),
+        (4, 0),
+        (4, 1),
+    ],
+)
+def test_mixed_cubic_and_quartic_diagrams_and_weights(generate, legs, loops):
+    ours, theirs = scalar_theory(generate, [3, 4], legs, loops)
+    assert theirs
+    assert_same(ours, theirs)
+
+
+def line_with_disorder(generate, loops, pairing):
+    """The engine's arguments for ⟨Q Q̃⟩ with the vertex Q̃ Q d, and FORM's diagrams of it."""
+    field = fc.Field("Q", 0)
+    Q, Qt, d = field[()], fc.Field("Qt", 0, **{pairing: field})[()], fc.Field("d", 0)[()]
+    start, end = SOURCES[:2]
+    action = fc.Action(-Qt * Q - d**2 / 2 + Qt * Q * d + start * Qt + end * Q, sources=[start, end])
+    theirs = generate(
+        particles=["Q,Qt", "d"], vertices=["Qt,Q,d"], incoming="Q", outgoing="Q", loops=loops
+    )
+    observable = fc.Observable.cumulant(start, end)
+    return {"observable": observable, "order": 2 * loops, "action": action}, theirs
+
+
+def has_directed_loop(graph):
+    lines = [(tail, head) for tail, head, count in graph.edges(data="directed") if count]
+    return not nx.is_directed_acyclic_graph(nx.DiGraph(lines))
+
+
+@pytest.mark.parametrize(("loops", "count"), [(1, 2), (2, 10), (3, 74), (4, 706)])
+def test_a_directed_line_keeps_its_closed_loops(generate, loops, count):
+    question, theirs = line_with_disorder(generate, loops, "conjugate_to")
+    ours = fc.enumerate_diagrams(**question)
+    assert len(ours) == count
+    assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize(("loops", "count"), [(1, 1), (2, 3), (3, 15), (4, 105)])
+def test_a_retarded_line_prunes_its_closed_loops_and_nothing_else(generate, loops, count):
+    question, theirs = line_with_disorder(generate, loops, "response_to")
+    term = fc.derive(**question).terms[-1]
+    assert len(term.diagrams) == count
+    assert_same(term.diagrams, [graph for graph in theirs if not has_directed_loop(graph)])
+    assert_same(term.pruned, [graph for graph in theirs if has_directed_loop(graph)])
+
+
+@pytest.mark.parametrize("method", ["plain", "tuned"])
+def test_closed_forms_equal_forms_block_sums(program, method):
+    printed = run_form(program("form"), BLOCK_SUMS, ORDER=3, METHOD=method)
+    with pytest.warns(fc.ReliabilityWarning, match="incomplete"):
+        terms = fc.derive("mean", order=3, disorder="gaussian").terms
+    ring, a, b, D, *_ = sympy.ring("a b D K v y", sympy.QQ)
+    names = {"c": (a - b).as_expr(), "lam": (a - b + b * D).as_expr()}
+    for n in (1, 2, 3):
+        above, below = map(ring, sympy.fraction(terms[n].expression))
+        numerator, denominator = (
+            ring(sympy.sympify(printed[f"{part}{n}"], names))
+            for part in ("numerator", "denominator")
+        )
+        assert above * denominator == numerator * below
