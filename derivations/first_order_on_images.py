@@ -1,11 +1,13 @@
 """How much of order 0's residual the first order removes, on three classes of real images.
 
 D = 20, ridge 1, fractions 0.5, 0.3, 0.2 and targets −1, 0, 1, for each test class. The share is
-1 − |order 1 − simulation| / |order 0 − simulation|.
+1 − |order 1 − simulation| / |order 0 − simulation|. Trials run until the standard error is
+a thirtieth of the first-order term, or 0.00004.
 """
 
 import argparse
 import itertools
+from functools import partial
 from pathlib import Path
 
 import feyncalc_nn as fc
@@ -28,8 +30,13 @@ networks = [
 rows = ["| Network | Test class | Residual of order 0 | In standard errors | Removed |"]
 rows.append("|---" * 5 + "|")
 for network, label in itertools.product(networks, pool.classes):
-    task, trials = pool.replace(test_class=label), 50 if args.quick else 20_000
-    curve = fc.learning_curve(task, network, ridge=1, sizes=20, trials=trials, resummed=False)
+    task = pool.replace(test_class=label)
+    compute = partial(
+        fc.learning_curve, task, network, ridge=1, sizes=20, resummed=False, pool_error=False
+    )
+    theory = compute(trials=0).theory
+    tolerance = max(abs(theory["1"] - theory["0"])[0] / 30, 0.01 if args.quick else 4e-5)
+    curve = compute(tolerance=tolerance)
     before, after = ((curve.theory[order] - curve.simulation.value)[0] for order in "01")
     rows.append(
         f"| {network.activation}, depth {network.depth} | {label} | {before:+.5f} "

@@ -26,5 +26,5 @@ for p, color in ((0.6, "#E69F00"), (0.7, "#0072B2"), (0.8, "#D55E00")):
     curve.plot(right, theories=["1"], color=color, label=f"p = {p}")
     curve.save(args.out / f"lindner_figure_3_p{p}.json")
 curve.plot(left, title="(a) p = 0.8")
-right.set(title=r"(b) order 1 (solid) and its limit (dashed)", ylabel=None)
+right.set(title="(b) order 1, shaded where not reliable, and its limit", ylabel=None)
 figure.savefig(args.out / "lindner_figure_3.pdf")

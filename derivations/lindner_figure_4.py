@@ -29,6 +29,7 @@ for layers, color in colors.items():
         size=100,
         ridge=1,
         trials=4 if args.quick else 200,
+        resummed=not args.quick,
     )
     print(f"L = {layers}: best gain {scan.optimum.at:.2f}, critical {scan.critical_gain:.3f}")
     if layers == 5:
@@ -36,4 +37,5 @@ for layers, color in colors.items():
     scan.plot(right, theories=["1"], color=color, label=f"L = {layers}")
     scan.save(args.out / f"lindner_figure_4_L{layers}.json")
 right.set(title="(b) order 1; vertical lines mark the optima", ylabel=None)
+right.legend(loc="center right", fontsize="small", frameon=False)
 figure.savefig(args.out / "lindner_figure_4.pdf")

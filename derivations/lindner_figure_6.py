@@ -34,5 +34,5 @@ for share, color in ((0.5, "#E69F00"), (0.6, "#0072B2"), (0.7, "#D55E00")):
         curve.plot(left, limits=False, title="(a) equal classes")
     curve.plot(right, theories=["1"], limits=False, color=color, label=f"ρ = {share}")
     curve.save(args.out / f"lindner_figure_6_rho{share}.json")
-right.set(title="(b) order 1", ylabel=None)
+right.set(title="(b) order 1, shaded where not reliable", ylabel=None)
 figure.savefig(args.out / "lindner_figure_6.pdf")

@@ -78,6 +78,7 @@ def command(
         float | None, _option("Also find the size at which the loss or error falls to this.")
     ] = None,
     resummed: Annotated[bool, _option("Add the self-consistent theory, and 'valid'.")] = True,
+    pool_error: Annotated[bool, _option("Add the series' uncertainty from a pool's size.")] = True,
     mean_shift: Annotated[
         bool, _option("Let variability shift a non-linear kernel's mean; the paper does not.")
     ] = True,
@@ -147,6 +148,7 @@ def command(
             sizes=listed or default_sizes(task),
             order=order,
             resummed=resummed,
+            pool_error=pool_error,
             mean_shift=mean_shift,
             disorder=disorder,
             trials=trials,

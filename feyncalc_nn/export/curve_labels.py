@@ -2,6 +2,9 @@
 
 from typing import Any
 
+_BOOKKEEPING = ("version", "fingerprint", "format", "divided_by", "networks")
+_NEED_DEPTH = ("activation", "sigma_w2", "sigma_u2", "residual")
+
 
 def printable(text: object) -> str:
     """The text with control characters spelled out, so that it cannot steer a terminal."""
@@ -19,6 +22,20 @@ def settings_lines(settings: dict[str, Any]) -> list[str]:
     rest = {key: value for key, value in settings.items() if key not in groups}
     lines = [f"{key}: {_pairs(group)}" for key, group in groups.items() if group]
     return [printable(line) for line in (*lines, _pairs(rest)) if line]
+
+
+def essentials(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings without their bookkeeping, and without those that have no effect."""
+    brief = {}
+    for key, value in settings.items():
+        if isinstance(value, dict) and "method" in value:
+            brief[key] = value["method"]
+        elif isinstance(value, dict):
+            hidden = _BOOKKEEPING + (_NEED_DEPTH if value.get("depth") == 0 else ())
+            brief[key] = {name: item for name, item in value.items() if name not in hidden}
+        elif key not in _BOOKKEEPING:
+            brief[key] = value
+    return brief
 
 
 def _pairs(group: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from feyncalc_nn import _checks, _files
 from feyncalc_nn.errors import InputError
@@ -40,7 +41,7 @@ def plot(
     main, below = _main_and_residual(ax)
     looks = {key: style.line(key, list(result.theory), color) for key in keys}
     x = result.values if isinstance(result, Scan) else result.sizes
-    logarithmic = style.label_axes(result, x, main, below)
+    style.label_axes(result, x, main, below)
 
     entries = _draw_theories(result, x, main, looks)
     if (simulated := result.simulation) is not None:
@@ -51,9 +52,15 @@ def plot(
     if limits:
         entries += _draw_marks(result, main, looks, color)
     _keep_trusted_in_view(result, main, below, keys, overlay=color is not None)
-    if result.valid is not None and not result.valid.all() and any(map(str.isdecimal, keys)):
-        for axes in filter(None, (below, main)):
-            shade = _shade_untrusted(x, result.valid, axes, logarithmic, color)
+    series = [key for key in keys if key.isdecimal()]
+    if series and result.valid is not None and not result.valid.all():
+        edges = _untrusted_ranges(x, result.valid, main)
+        if color is None:
+            for axes in filter(None, (below, main)):
+                shade = _shade(edges, axes)
+        else:
+            # Overlaid results each have their own range, so each is shaded along its own line.
+            shade = _halo(edges, x, result.theory[series[-1]], main, color)
         entries.append((shade, "series not reliable"))
 
     for artist, name in entries[:1] if label is not None else entries:
@@ -204,17 +211,30 @@ def _clip_view(ax: Axes, trusted: np.ndarray) -> None:
             )
 
 
-def _shade_untrusted(
-    x: np.ndarray, valid: np.ndarray, ax: Axes, logarithmic: bool, color: Any
-) -> Any:
-    """Shade each run of untrusted points, out to half way to its trusted neighbours."""
+def _untrusted_ranges(x: np.ndarray, valid: np.ndarray, ax: Axes) -> np.ndarray:
+    """The ends of each run of untrusted points, half way out to its trusted neighbours."""
     order = np.argsort(x, kind="stable")
-    x, untrusted = x[order].astype(float), ~valid[order]
-    between = np.sqrt(x[1:] * x[:-1]) if logarithmic else (x[1:] + x[:-1]) / 2
-    view = ax.get_xlim()
-    edges = np.concatenate([view[:1], between, view[1:]])
-    runs = np.flatnonzero(np.diff(np.pad(untrusted, 1))).reshape(-1, 2)
-    ink = {"color": "0.92"} if color is None else {"color": color, "alpha": 0.06}
-    spans = [ax.axvspan(edges[i], edges[j], linewidth=0, zorder=0, **ink) for i, j in runs]
-    ax.set_xlim(view, auto=None)
-    return spans[0]
+    scale = ax.xaxis.get_transform()
+    places = scale.transform(x[order].astype(float))
+    between = scale.inverted().transform((places[1:] + places[:-1]) / 2)
+    low, high = sorted(ax.get_xlim())
+    edges = np.concatenate([[low], between, [high]])
+    return edges[np.flatnonzero(np.diff(np.pad(~valid[order], 1)))].reshape(-1, 2)
+
+
+def _shade(ranges: np.ndarray, ax: Axes) -> Any:
+    # Unlike axvspan, add_artist does not widen the view.
+    look: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": "0.92", "zorder": 0}
+    for low, high in ranges:
+        span = ax.add_artist(Rectangle((low, 0), high - low, 1, linewidth=0, **look))
+    return span
+
+
+def _halo(ranges: np.ndarray, x: np.ndarray, y: np.ndarray, ax: Axes, color: Any) -> Any:
+    order = np.argsort(x, kind="stable")
+    x, y, place = x[order].astype(float), y[order], ax.xaxis.get_transform().transform
+    for low, high in ranges.clip(x[0], x[-1]):
+        along = np.concatenate([[low], x[(low < x) & (x < high)], [high]])
+        heights = np.interp(place(along), place(x), y)
+        (band,) = ax.plot(along, heights, color=color, alpha=0.2, linewidth=9, zorder=1)
+    return band

@@ -76,8 +76,8 @@ def points(color: Any) -> dict[str, Any]:
     }
 
 
-def label_axes(result: Curve | Scan, x: np.ndarray, main: Axes, below: Axes | None) -> bool:
-    """Name and scale the axes, and say whether the horizontal one is logarithmic."""
+def label_axes(result: Curve | Scan, x: np.ndarray, main: Axes, below: Axes | None) -> None:
+    """Name the axes, and make the horizontal one logarithmic if the points ask for it."""
     if isinstance(result, Scan):
         name = _PARAMETER_NAMES.get(result.parameter, literal(result.parameter))
     elif unit := result.settings.get("size_unit"):
@@ -92,7 +92,6 @@ def label_axes(result: Curve | Scan, x: np.ndarray, main: Axes, below: Axes | No
     if _spread_geometrically(x):
         for axes in filter(None, (main, below)):
             axes.set_xscale("log")
-    return main.get_xscale() == "log"
 
 
 def _spread_geometrically(x: np.ndarray) -> bool:

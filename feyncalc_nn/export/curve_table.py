@@ -6,7 +6,7 @@ import math
 import textwrap
 from collections.abc import Collection, Iterator
 
-from feyncalc_nn.export.curve_labels import printable, settings_lines, theory_name
+from feyncalc_nn.export.curve_labels import essentials, printable, settings_lines, theory_name
 from feyncalc_nn.results.curve import Curve
 from feyncalc_nn.results.scan import Scan
 
@@ -15,7 +15,7 @@ MISSING = "n/a"
 
 
 def as_text(result: Curve | Scan, *, without: Collection[str] = ()) -> str:
-    """The settings, the table and the notes, apart from the notes in ``without``.
+    """The main settings, the table and the notes, apart from the notes in ``without``.
 
     The table is never narrowed to fit a terminal, because that would cut digits.
     """
@@ -24,7 +24,8 @@ def as_text(result: Curve | Scan, *, without: Collection[str] = ()) -> str:
     rows = ["  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)]
     rows.insert(1, "  ".join("-" * width for width in widths))
     notes = [f"Note: {printable(note)}" for note in result.notes if note not in without]
-    blocks = [_wrapped(settings_lines(result.settings)), rows, _wrapped([*_facts(result), *notes])]
+    header = settings_lines(essentials(result.settings))
+    blocks = [_wrapped(header), rows, _wrapped([*_facts(result), *notes])]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 

@@ -14,7 +14,7 @@ from feyncalc_nn.networks.network import Network, check_network
 from feyncalc_nn.results.curve import Curve
 from feyncalc_nn.theory.resummed_subsamples import DEFAULT_MEMORY
 from feyncalc_nn.theory.validity import validity_warning
-from feyncalc_nn.workflows.curve_theory import Theories
+from feyncalc_nn.workflows.curve_theory import Theories, check_switch
 from feyncalc_nn.workflows.curve_trials import Trials
 
 LINEAR_REGRESSION: Network = Network()
@@ -34,6 +34,7 @@ def learning_curve(
     seed: int = 0,
     jobs: int = 1,
     resummed: bool = True,
+    pool_error: bool = True,
     mean_shift: bool = True,
     disorder: str = "all",
     memory: int = DEFAULT_MEMORY,
@@ -59,6 +60,8 @@ def learning_curve(
         seed: Fixes the trials, and any pool that the resummation draws.
         jobs: Worker processes for the trials; -1 is every core.
         resummed: Whether to add the self-consistent theory. ``valid`` needs it.
+        pool_error: Whether to find, on a pool, how much its finite size leaves open. That
+            evaluates the series once more for each group of a jackknife.
         mean_shift: False takes the mean of a non-linear kernel to be the kernel of the mean
             overlap, as the paper's (55) does.
         disorder: "gaussian" keeps only the kernel's second cumulant, as the paper's (35) does.
@@ -82,6 +85,7 @@ def learning_curve(
         memory=memory,
     )
     check_network(network)
+    check_switch("pool_error", pool_error)
     ridge = _checks.real("ridge", ridge, minimum=0)
     points = _checks.sizes(at_most_max_points("sizes", sizes))
     counts = [task.counts(size) for size in points]
@@ -104,6 +108,7 @@ def learning_curve(
     doubted = theories.doubted(prediction, points)
     if doubt := validity_warning(points, [size not in doubted for size in points], theories.order):
         theories.remarks.warn(doubt)
+    errors = theories.pool_error(network, ridge, points) if pool_error else {}
     return Curve(
         settings={
             "task": task.settings(),
@@ -118,7 +123,7 @@ def learning_curve(
         valid=prediction.valid,
         limits=theories.limits(network, ridge),
         extras={"counts": counts},
-        pool_error=theories.pool_error(network, ridge, points) | prediction.pool_error,
+        pool_error=errors | prediction.pool_error,
         # Last of the work, so that Ctrl-C in the trials returns at once.
         simulation=simulation.run(),
         notes=theories.remarks.publish(),

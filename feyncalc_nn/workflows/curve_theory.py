@@ -86,8 +86,8 @@ class Theories:
         self.observable = _checks.choice("observable", observable, OBSERVABLES)
         self.order = _checks.integer("order", order, maximum=MAX_ORDER)
         self.disorder = _checks.choice("disorder", disorder, ("all", "gaussian"))
-        self.mean_shift = _switch("mean_shift", mean_shift)
-        self.resummed = _switch("resummed", resummed)
+        self.mean_shift = check_switch("mean_shift", mean_shift)
+        self.resummed = check_switch("resummed", resummed)
         self.seed = _checks.integer("seed", seed)
         self.memory = check_memory(memory)
         self.has_series = observable != "error"
@@ -249,7 +249,7 @@ class Theories:
             raise InputError(" ".join(["no theory has an answer.", *self.remarks.warnings]))
 
 
-def _switch(name: str, value: Any) -> bool:
+def check_switch(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {value!r}")
     return bool(value)

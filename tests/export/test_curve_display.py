@@ -108,6 +108,8 @@ def test_curves_overlay_on_a_callers_axes(ax):
     for name, color in (("first", "C0"), ("second", "C1")):
         assert example_curve().plot(ax, theories=["1"], color=color, label=name) is ax
     assert legend(ax) == ["first", "second"]
+    halos = [line.get_xdata() for line in ax.lines if line.get_alpha()]
+    assert np.array(halos) == pytest.approx(np.array([[2000**0.5, 100, 400]] * 2))
     assert ax.figure.axes == [ax]
     assert plt.get_fignums() == figures
 
