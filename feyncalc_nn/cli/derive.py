@@ -1,16 +1,22 @@
 """``feyncalc-nn derive``: the closed form of an observable, order by order."""
 
+import shutil
+import sys
+import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import feyncalc_nn as fc
+from feyncalc_nn import _checks
 from feyncalc_nn.cli.common import JsonFlag, print_json
+from feyncalc_nn.errors import ReliabilityWarning
 
 if TYPE_CHECKING:
-    pass
+    from feyncalc_nn.export.typeset.contents import Contents
 
-NARROWEST, WIDEST = 60, 100
+_NARROWEST, _WIDEST = 60, 100
 
 
 def _file(text: str) -> Any:
@@ -44,13 +50,79 @@ def command(
     force: Annotated[
         bool, typer.Option("--force", help="Start even if the derivation looks too large.")
     ] = False,
+    latex: Annotated[Path | None, _file("Write the whole derivation as a .tex report.")] = None,
+    pdf: Annotated[
+        bool, typer.Option("--pdf", help="Also compile the --latex file, with pdflatex.")
+    ] = False,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=LATEX", help="Typeset a symbol differently; may be repeated."),
+    ] = None,
+    diagrams: Annotated[Path | None, _file("Draw the diagrams on a .svg, .pdf or .png.")] = None,
+    numpy: Annotated[Path | None, _file("Write the terms as Python that needs only NumPy.")] = None,
+    mathematica: Annotated[Path | None, _file("Write the terms in Mathematica's syntax.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Derive an observable's closed form from the action, order by order."""
-    derivation = fc.derive(observable, order=order, blocks=blocks, disorder=disorder, force=force)
-    if as_json:
-        print_json(derivation.to_dict(large_size))
-    else:
-        from feyncalc_nn.export.derivation_text import as_text
+    """Derive an observable's closed form from the action, order by order.
 
-        print(as_text(derivation, depth=large_size, shares=shares, pruned=pruned))
+    \b
+    Examples:
+      feyncalc-nn derive --shares --pruned
+      feyncalc-nn derive --order 2 --disorder all --latex mean.tex --pdf
+      feyncalc-nn derive --latex mean.tex --rename 'K=\\kappa' --rename 'v=\\nu'
+      feyncalc-nn derive --observable variance --diagrams variance.svg
+      feyncalc-nn derive --blocks 2 --numpy mean.py --mathematica mean.wl
+      feyncalc-nn derive --large-size 2 --json
+    """
+    from feyncalc_nn.blocks.asymptotics import MAX_DEPTH
+    from feyncalc_nn.cli.derive_files import Files
+    from feyncalc_nn.export.typeset.contents import Contents
+
+    if large_size is not None:
+        _checks.integer("--large-size", large_size, maximum=MAX_DEPTH)
+    files = Files(latex, pdf, diagrams, numpy, mathematica, rename or [])
+    with warnings.catch_warnings():
+        # The notes are given after the formulas, so that they are the last thing on the screen.
+        warnings.simplefilter("ignore", ReliabilityWarning)
+        derivation = fc.derive(
+            observable, order=order, blocks=blocks, disorder=disorder, force=force
+        )
+    contents = Contents(derivation, large_size, with_shares=shares, pruned=pruned)
+    files.check_renamings(contents)
+    # Printing comes first, so that a long derivation is not lost to a file that fails.
+    if as_json:
+        print_json(_record(contents))
+    else:
+        _print_text(contents)
+    sys.stdout.flush()
+    for note in derivation.notes:
+        warnings.warn(note, ReliabilityWarning, stacklevel=1)
+    for path in files.write(contents):
+        print(f"wrote {path}", file=sys.stderr)
+
+
+def _record(contents: "Contents") -> dict[str, Any]:
+    """The derivation's record, with the shares and the pruned diagrams if they were asked for."""
+    record = contents.derivation.to_dict(contents.depth)
+    for entry, term in zip(record["terms"], contents.derivation.terms, strict=True):
+        if contents.with_shares:
+            forms = [contents.shares[diagram] for diagram in term.diagrams]
+            entry["shares"] = [
+                {"weight": str(diagram.weight), "compact": str(form.compact)}
+                for diagram, form in zip(term.diagrams, forms, strict=True)
+            ]
+            merged = (item for f in (term.closed_form, *forms) for item in f.abbreviations.items())
+            entry["abbreviations"] = {str(symbol): str(value) for symbol, value in merged}
+        if contents.pruned:
+            entry["pruned"] = [{"weight": str(d.weight), "reason": d.pruned} for d in term.pruned]
+    if contents.with_shares:
+        record["symbols"] |= {str(symbol): text for symbol, text in contents.legend.items()}
+    return record
+
+
+def _print_text(contents: "Contents") -> None:
+    from feyncalc_nn.export.derivation_text import as_text
+
+    text = as_text(contents, min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))

@@ -106,6 +106,15 @@ class Latex(Dialect):
         return str(sympy.latex(expression, symbol_names=grouped, imaginary_unit="ri"))
 
     def display(self, equations: Sequence[Equation]) -> str:
+        rows = self.rows(equations)
+        blocks = (rows[n : n + MAX_ALIGNED_LINES] for n in range(0, len(rows), MAX_ALIGNED_LINES))
+        return "\n".join(environment("align*", block) for block in blocks)
+
+    def inline(self, equations: Sequence[Equation]) -> str:
+        """The same as one box, to stand beside something else."""
+        return "$" + environment("aligned", self.rows(equations)) + "$"
+
+    def rows(self, equations: Sequence[Equation]) -> list[str]:
         lefts = [self.measure(equation.left) for equation in equations]
         widest = max((left for left in lefts if left <= self.margin), default=0)
         room = self.width - widest - self.measure("=")
@@ -117,9 +126,13 @@ class Latex(Dialect):
             sign = self.signs.get(relation, relation) + " " if left else ""
             rows.append(f"{left if size <= self.margin else ''} &{sign}{first}".lstrip())
             rows += ["&" + r"\quad" * steps + f" {line}" for steps, line in rest]
-        blocks = (rows[n : n + MAX_ALIGNED_LINES] for n in range(0, len(rows), MAX_ALIGNED_LINES))
-        bodies = (" \\\\\n".join(block) for block in blocks)
-        return "\n".join(f"\\begin{{align*}}\n{body}\n\\end{{align*}}" for body in bodies)
+        return rows
+
+
+def environment(name: str, rows: Sequence[str]) -> str:
+    # A row that began with [ would be read as the option of what precedes it.
+    body = " \\\\\n".join("{}" * row.startswith("[") + row for row in rows)
+    return f"\\begin{{{name}}}\n{body}\n\\end{{{name}}}"
 
 
 class Plain(Dialect):

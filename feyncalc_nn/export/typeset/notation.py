@@ -70,7 +70,7 @@ class Notation:
         return names
 
     def _precedence(self, symbol: sympy.Symbol) -> tuple[bool, bool, str]:
-        """Of two symbols that look alike, such as lambda and lam, an abbreviation gets the prime."""
+        """Of two symbols that look alike, such as lambda and lam, the abbreviation is primed."""
         return symbol.name not in self._renamed, symbol in self.words.abbreviations, symbol.name
 
     def refuse_unused(self) -> None:

@@ -1,19 +1,20 @@
 """What is said about a closed form, in the same words in a report, a notebook and a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import sympy
 
 from feyncalc_nn.blocks.asymptotics import LargeSize
 from feyncalc_nn.blocks.closed_form import ClosedForm
 from feyncalc_nn.diagrams.diagram import Diagram
-from feyncalc_nn.export.derivation_json import large_size
+from feyncalc_nn.export.curve_labels import printable
 from feyncalc_nn.export.typeset.breaking import Piece
 from feyncalc_nn.export.typeset.dialects import Equation
 from feyncalc_nn.export.typeset.notation import Notation
 from feyncalc_nn.results.derivation import Derivation, SeriesTerm
 
 UNEVALUATED = "not evaluated: it holds a frequency integral"
+LIMITS_LEFT_OUT = "Limits that take long were left out; --large-size 0 works them out."
 
 
 def counted(count: int, noun: str) -> str:
@@ -43,20 +44,27 @@ def caveat(term: SeriesTerm) -> str | None:
     return None if term.complete else "incomplete: higher cumulants left out"
 
 
+def heading(term: SeriesTerm) -> str:
+    remarks = [counted(len(term.diagrams), "diagram"), caveat(term)]
+    return f"Order {term.order} ({'; '.join(filter(None, remarks))})"
+
+
 def weight(diagram: Diagram) -> str:
-    scale = "" if diagram.scale == 1 else f", times {diagram.scale} from the observable"
-    return f"weight {diagram.weight}{scale}"
+    """The weight, times the factor that the observable gives to the diagram."""
+    return f"weight {diagram.weight}" + ("" if diagram.scale == 1 else f" × ({diagram.scale})")
+
+
+def by_reason(pruned: Iterable[Diagram]) -> dict[str, list[Diagram]]:
+    groups: dict[str, list[Diagram]] = {}
+    for diagram in pruned:
+        groups.setdefault(printable(diagram.pruned), []).append(diagram)
+    return groups
 
 
 def abbreviations(forms: Iterable[ClosedForm], notation: Notation) -> list[Equation]:
     """The abbreviations of forms from one derivation, each after those that it uses."""
     merged = {symbol: value for form in forms for symbol, value in form.abbreviations.items()}
     return [Equation(notation.symbols[s], notation.writer.expression(v)) for s, v in merged.items()]
-
-
-def expansions(terms: Sequence[SeriesTerm], depth: int | None) -> list[LargeSize | None]:
-    """Each term at large size. How an unevaluated diagram grows is unknown, so it has none."""
-    return [None if term.unevaluated else large_size(term, depth) for term in terms]
 
 
 def series(large: LargeSize, notation: Notation) -> list[Piece]:
@@ -83,15 +91,3 @@ def conditions(large: LargeSize, notation: Notation) -> list[str]:
     dialect = notation.dialect
     written = (dialect.join(notation.writer.expression(value)) for value in large.conditions)
     return [f"{text} {dialect.signs['≠']} 0" for text in written]
-
-
-def legend(
-    forms: Iterable[ClosedForm], larges: Iterable[LargeSize | None]
-) -> dict[sympy.Symbol, str]:
-    """The meaning of every symbol in these, in alphabetical order."""
-    meanings = {symbol: meaning for form in forms for symbol, meaning in form.legend.items()}
-    for large in filter(None, larges):
-        parts = (large.size, *large.coefficients.values(), *large.conditions)
-        used = set().union(*(part.free_symbols for part in parts))
-        meanings |= {s: gloss.meaning for s, gloss in large._glossary.items() if s in used}
-    return dict(sorted(meanings.items(), key=lambda item: (item[0].name.lower(), item[0].name)))
