@@ -23,7 +23,7 @@ class _Meter:
         self.done += steps
         if self.draw is not None:
             self.draw()
-        elif time.monotonic() >= self.due:
+        elif time.monotonic() >= self.due and self.done != self.total:
             self._appear()
 
     def _appear(self) -> None:

@@ -27,6 +27,7 @@ class ClosedForm(Typeset):
         sizes: Sequence[sympy.Expr],
         grouping: Collection[sympy.Symbol] = (),
         glossary: Mapping[sympy.Symbol, Gloss] | None = None,
+        related: Collection[sympy.Symbol] = (),
     ) -> None:
         used = set(compact.free_symbols)
         for symbol, definition in reversed(list(abbreviations.items())):
@@ -38,6 +39,13 @@ class ClosedForm(Typeset):
         self._sizes = tuple(sizes)
         self._grouping = frozenset(grouping)
         self._glossary = dict(glossary or {})
+        # The symbols of the whole series. One set of values should serve each of its terms.
+        self._related = related
+
+    @property
+    def _accepted(self) -> set[sympy.Symbol]:
+        known = {*self._symbols, *self._related}.union(*(s.free_symbols for s in self._sizes))
+        return known - self._abbreviations.keys()
 
     @classmethod
     def _sum(cls, forms: Sequence["ClosedForm"]) -> "ClosedForm":
@@ -45,7 +53,7 @@ class ClosedForm(Typeset):
         abbreviations = {s: value for form in forms for s, value in form._abbreviations.items()}
         glossary = {s: gloss for form in forms for s, gloss in form._glossary.items()}
         compact, last = sympy.Add(*(form._compact for form in forms)), forms[-1]
-        return cls(compact, abbreviations, last._sizes, last._grouping, glossary)
+        return cls(compact, abbreviations, last._sizes, last._grouping, glossary, last._related)
 
     @property
     def compact(self) -> sympy.Expr:
@@ -82,8 +90,7 @@ class ClosedForm(Typeset):
 
         All are replaced at once. Specialise a general form in this way before taking its limit.
         """
-        known = {*self._symbols, *self._glossary}.union(*(s.free_symbols for s in self._sizes))
-        by_name = {symbol.name: symbol for symbol in known - self._abbreviations.keys()}
+        by_name = {symbol.name: symbol for symbol in self._accepted}
         mapping = {
             by_name[
                 _checks.choice("a symbol to replace", str(key), sorted(by_name))
@@ -104,14 +111,14 @@ class ClosedForm(Typeset):
         if any(part.has(sympy.zoo, sympy.nan) for part in (compact, *abbreviations.values())):
             raise InputError("a denominator of the formula vanishes at these values")
         sizes = [size.xreplace(mapping) for size in self._sizes]
-        return ClosedForm(compact, abbreviations, sizes, self._grouping, glossary)
+        return ClosedForm(compact, abbreviations, sizes, self._grouping, glossary, self._related)
 
     def simplified(self) -> "ClosedForm":
         """The formula without abbreviations, in lowest terms. With many classes this is slow."""
         ring = Ring([self._compact], self._abbreviations)
         sizes = set().union(*(size.free_symbols for size in self._sizes))
         compact = Shaper(ring, self._grouping, sizes, {}).shape(ring.convert(self._compact))
-        return ClosedForm(compact, {}, self._sizes, self._grouping, self._glossary)
+        return ClosedForm(compact, {}, self._sizes, self._grouping, self._glossary, self._related)
 
     def large_size(self, depth: int = 0, *, fractions: Sequence[Any] | None = None) -> LargeSize:
         """The expansion for large size, from its leading power through size^(−depth).
@@ -136,8 +143,7 @@ class ClosedForm(Typeset):
 
     @cached_property
     def _program(self) -> evaluate.Program:
-        spare = {*self._glossary}.union(*(size.free_symbols for size in self._sizes))
-        return evaluate.Program(self._compact, self._abbreviations, self._symbols, spare)
+        return evaluate.Program(self._compact, self._abbreviations, self._symbols, self._accepted)
 
     def __call__(self, **values: Any) -> Any:
         return self._program.numpy(**values)

@@ -28,13 +28,10 @@ class Program:
         compact: sympy.Expr,
         abbreviations: Mapping[sympy.Symbol, sympy.Expr],
         symbols: Sequence[sympy.Symbol],
-        spare: Collection[sympy.Symbol],
+        accepted: Collection[sympy.Symbol],
     ) -> None:
         self.symbols = list(symbols)
-        # The terms of one series hold different symbols, and one set of values should serve all.
-        self.accepted = {symbol.name for symbol in (*symbols, *spare)} - set(
-            map(str, abbreviations)
-        )
+        self.accepted = {symbol.name for symbol in accepted}
         self.steps: list[tuple[str, Any, list[int]]] = []
         self.places = {symbol: n for n, symbol in enumerate(symbols)}
         for symbol, definition in abbreviations.items():
@@ -147,7 +144,7 @@ def _ball_function(function: Callable[..., Any], arguments: list[Any]) -> Any:
     """A function such as asin, through mpmath with twice the digits that are claimed for it."""
     with mpmath.workprec(2 * flint.ctx.prec):
         try:
-            value = mpmath.mpmathify(function(*map(_to_mpmath, arguments)))
+            value = +mpmath.mpmathify(function(*map(_to_mpmath, arguments)))
         except ZeroDivisionError:
             return flint.arb("nan")
         if not isinstance(value, mpmath.mpf) or not mpmath.isfinite(value):

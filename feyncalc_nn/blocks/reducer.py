@@ -7,9 +7,10 @@ class. A state says which of the open indices are joined, and their classes; equ
 Coefficients need only ``+`` and ``*``: polynomials, rationals, floats, balls, series and arrays.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from feyncalc_nn._progress import progress
 from feyncalc_nn.blocks.patterns import Pattern, pattern_of
 from feyncalc_nn.blocks.plan import Plan, Step
 
@@ -23,7 +24,6 @@ def reduce(
     weights: Sequence[Any],
     sizes: Sequence[Any],
     member_classes: Sequence[int] = (),
-    advance: Callable[[], None] = lambda: None,
 ) -> Any:
     """Σ weight × contraction. ``tensors`` answers ``plan.needs``. An empty sum is the integer 0."""
     start = Pattern(tuple(range(len(member_classes))), tuple(member_classes))
@@ -32,14 +32,15 @@ def reduce(
         _accumulate(states.setdefault(link, {}), start, weight)
 
     tables: dict[Step, _Transitions] = {}
-    for link, (step, following) in reversed(plan.links.items()):
-        if step not in tables:
-            tables[step] = _Transitions(step, tensors[step.need], sizes, len(member_classes))
-        table, target = tables[step], states.setdefault(following, {})
-        for state, value in states.pop(link).items():
-            for successor, factor in table[state]:
-                _accumulate(target, successor, value * factor)
-        advance()
+    with progress("contracting", len(plan.links)) as advance:
+        for link, (step, following) in reversed(plan.links.items()):
+            if step not in tables:
+                tables[step] = _Transitions(step, tensors[step.need], sizes, len(member_classes))
+            table, target = tables[step], states.setdefault(following, {})
+            for state, value in states.pop(link).items():
+                for successor, factor in table[state]:
+                    _accumulate(target, successor, value * factor)
+            advance()
     return states.get(0, {}).get(start, 0)
 
 

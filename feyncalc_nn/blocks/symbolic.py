@@ -6,7 +6,6 @@ from typing import Any
 
 import sympy
 
-from feyncalc_nn._progress import progress
 from feyncalc_nn.blocks.closed_form import ClosedForm
 from feyncalc_nn.blocks.expansion import Dressed, Expansion, dress
 from feyncalc_nn.blocks.patterns import Pattern
@@ -41,7 +40,7 @@ class SymbolicReducer(Expansion):
         self.size_symbols = set().union(*(size.free_symbols for size in blocks.sizes))
         self.plain = set(self.size_symbols)
         self.fluctuating: set[sympy.Symbol] = set()
-        self.reserved = set(reserved)
+        self.symbols = {*reserved, *self.size_symbols}
         self.glossary: ChainMap[sympy.Symbol, Gloss] = ChainMap({}, blocks._glossary)
         # Abbreviations get their names last, when every symbol that they must avoid is known.
         self.definitions: dict[sympy.Dummy, sympy.Expr] = {}
@@ -52,10 +51,10 @@ class SymbolicReducer(Expansion):
         value = self.blocks._entry(tensor, pattern)
         fluctuates = isinstance(tensor, Cumulant) and tensor.order > 1
         (self.fluctuating if fluctuates else self.plain).update(value.free_symbols)
-        return None if value == 0 else value
+        return None if value == 0 else self.number(value)
 
     def number(self, value: sympy.Expr) -> sympy.Expr:
-        self.reserved |= value.free_symbols
+        self.symbols.update(value.free_symbols)
         return value
 
     def class_of(self, index: Index) -> int:
@@ -106,15 +105,13 @@ class SymbolicReducer(Expansion):
         rationals = {value: ring.convert(value).cancelled() for value in values}
         local = Localisation(ring, rationals.values())
         polynomial = {value: local.polynomial(rationals[value]) for value in values}
-        with progress("contracting", len(plan.links)) as advance:
-            total = reduce(
-                plan,
-                [[(pattern, polynomial[value]) for pattern, value in terms] for terms in tensors],
-                [polynomial[weight] for weight in weights],
-                [polynomial[size] for size in self.sizes],
-                [self.class_of(member) for member in plan.members],
-                advance,
-            )
+        total = reduce(
+            plan,
+            [[(pattern, polynomial[value]) for pattern, value in terms] for terms in tensors],
+            [polynomial[weight] for weight in weights],
+            [polynomial[size] for size in self.sizes],
+            [self.class_of(member) for member in plan.members],
+        )
         grouping = (self.fluctuating - self.plain) | set(couplings)
         inner = {*self.size_symbols, *self.by_stem["q"], *self.by_stem["G"]}
         shaper = Shaper(ring, grouping, inner, names)
@@ -144,7 +141,7 @@ class SymbolicReducer(Expansion):
         return written_out, {symbol: symbol for symbol in self.definitions}
 
     def _named(self, compact: sympy.Expr, grouping: set[sympy.Symbol]) -> ClosedForm:
-        taken = {symbol.name for symbol in self.plain | self.fluctuating | self.reserved}
+        taken = {symbol.name for symbol in self.symbols}
         names, glossary = {}, dict(self.glossary)
         for dummy, (latex, meaning) in self.glosses.items():
             name = dummy.name
@@ -154,4 +151,6 @@ class SymbolicReducer(Expansion):
             names[dummy] = sympy.Symbol(name)
             glossary[names[dummy]] = Gloss(latex, meaning)
         definitions = {names[s]: value.xreplace(names) for s, value in self.definitions.items()}
-        return ClosedForm(compact.xreplace(names), definitions, self.sizes, grouping, glossary)
+        return ClosedForm(
+            compact.xreplace(names), definitions, self.sizes, grouping, glossary, self.symbols
+        )

@@ -14,7 +14,6 @@ import sympy
 from numpy.typing import NDArray
 
 from feyncalc_nn import _checks
-from feyncalc_nn._progress import progress
 from feyncalc_nn.blocks import budget
 from feyncalc_nn.blocks.balls import ball, refine
 from feyncalc_nn.blocks.expansion import Expansion, dress
@@ -64,13 +63,11 @@ def series_terms(
     def compute() -> list[Any]:
         balls = [np.array([ball(count) for count in column], dtype=object) for column in sizes]
         totals = np.full((order + 1, len(counts)), ball(0), dtype=object)
-        with progress("orders of the series", order + 1) as advance:
-            for n in range(order + 1):
-                numbers = _Numbers(balls, moments, classes, targets, test_index, ridge, order - n)
-                value = numbers.contract(_contractions(observable, highest, n))
-                for k, part in enumerate(value.terms if isinstance(value, Series) else [value]):
-                    totals[n + k] += part
-                advance()
+        for n in range(order + 1):
+            numbers = _Numbers(balls, moments, classes, targets, test_index, ridge, order - n)
+            value = numbers.contract(_contractions(observable, highest, n))
+            for k, part in enumerate(value.terms if isinstance(value, Series) else [value]):
+                totals[n + k] += part
         return list(totals.ravel())
 
     values = refine(compute, 53)

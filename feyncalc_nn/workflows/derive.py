@@ -17,14 +17,14 @@ from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.fields.action import Action, AveragedAction
 from feyncalc_nn.fields.observable import Observable
 from feyncalc_nn.fields.rules import feynman_rules
-from feyncalc_nn.fields.tensors import Contraction, Cumulant
+from feyncalc_nn.fields.tensors import Component, Contraction, Cumulant, omega
 from feyncalc_nn.fields.terms import as_expression, read_terms
 from feyncalc_nn.results.derivation import Derivation, SeriesTerm
 from feyncalc_nn.theory.diagram_sum import DiagramSum
 from feyncalc_nn.theory.kernel_blocks import kernel_symbols
 from feyncalc_nn.theory.msrdj import KERNEL, OBSERVABLES, highest_cumulant, msrdj_action
 
-_OVERRIDE = "To try it anyway, pass force=True (--force on the command line)."
+OVERRIDE = "To try it anyway, pass force=True (--force on the command line)."
 
 
 def derive(
@@ -53,9 +53,9 @@ def derive(
     if not force:
         for n in range(order + 1):
             size = budget.estimate(rules, observable, n, classes)
-            budget.refuse_if_too_large(size, n, classes, symbolic=True, advice=_OVERRIDE)
+            budget.refuse_if_too_large(size, n, classes, symbolic=True, advice=OVERRIDE)
 
-    reducer = SymbolicReducer(structure, action.expression.free_symbols)
+    reducer = SymbolicReducer(structure, _parameters(action.expression) - set(action.sources))
     series = DiagramSum(rules, observable, prune, reducer, action.couplings)
     # The kernel of real data is not Gaussian. Other disorder is whatever the user says it is.
     of_kernel = (f.tensor for term in averaged.terms for f in term.factors)
@@ -109,7 +109,7 @@ def enumerate_diagrams(
     if not force:
         for n in range(int(order) + 1):
             size = budget.estimate(rules, observable, n, classes=None)
-            budget.refuse_if_too_large(size, n, 1, symbolic=True, advice=_OVERRIDE)
+            budget.refuse_if_too_large(size, n, 1, symbolic=True, advice=OVERRIDE)
     return surviving(rules, observable, int(order), prune)
 
 
@@ -126,7 +126,11 @@ def contract(expression: Any, blocks: Blocks) -> ClosedForm:
             raise InputError(f"{random[0]} is random; contract {random[0]}.cumulant(k) instead")
     blocks._check(terms)
     contractions = [Contraction(term.coefficient, term.factors) for term in terms]
-    return SymbolicReducer(blocks, expression.free_symbols).closed_form(contractions)
+    return SymbolicReducer(blocks, _parameters(expression)).closed_form(contractions)
+
+
+def _parameters(expression: sympy.Expr) -> set[sympy.Symbol]:
+    return expression.free_symbols - expression.atoms(Component) - {omega}
 
 
 def _prepare(

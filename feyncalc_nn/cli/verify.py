@@ -1,0 +1,83 @@
+"""``feyncalc-nn verify``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from feyncalc_nn.cli.common import JsonFlag, numbers, print_json
+from feyncalc_nn.errors import InputError
+
+Option = typer.Option
+
+
+def command(
+    formula: Annotated[
+        str | None, Option(help="Your own formula, in the symbols that derive prints.")
+    ] = None,
+    file: Annotated[Path | None, Option(help="A text file that holds the formula.")] = None,
+    observable: Annotated[str, Option(help="As for derive.")] = "mean",
+    order: Annotated[int, Option(help="The formula is the term of this order, at most 3.")] = 1,
+    cumulative: Annotated[
+        bool, Option("--cumulative", help="The formula is the sum through --order.")
+    ] = False,
+    blocks: Annotated[str, Option(help="symmetric, or a number of classes.")] = "symmetric",
+    disorder: Annotated[str, Option(help="gaussian or all.")] = "gaussian",
+    p: Annotated[float, Option(help="Pixel probability of the simulated task.")] = 0.8,
+    dim: Annotated[int, Option(help="Its number of pixels, N_dim.")] = 50,
+    ridge: Annotated[float, Option(help="Its ridge.")] = 0.8,
+    sizes: Annotated[str, Option(help="Its training-set sizes.")] = "4,10,20",
+    trials: Annotated[int, Option(help="Training sets at each size; 0 skips them.")] = 2000,
+    seed: Annotated[int, Option(help="Fixes the trials and the random entries.")] = 0,
+    jobs: Annotated[int, Option(help="Processes for the simulation.")] = 1,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check a closed form, derived or your own. Exits with 1 if it fails.
+
+    Three checks are reported apart: exact equality with a dense evaluation, how fast the residual
+    falls with 1/N_dim, and the deviation from simulation beside the truncation error.
+
+    \b
+    Examples:
+      feyncalc-nn verify --observable variance --order 2
+      feyncalc-nn verify --order 0 --formula 'y*b*D/(a - b + b*D)'
+    """
+    from feyncalc_nn.workflows.verify import verify
+
+    if formula is not None and file is not None:
+        raise InputError("give --formula or --file, not both")
+    result = verify(
+        formula if file is None else _read(file),
+        observable=observable,
+        order=order,
+        blocks=blocks,
+        disorder=disorder,
+        cumulative=cumulative,
+        p=p,
+        dim=dim,
+        ridge=ridge,
+        sizes=numbers("--sizes", sizes),
+        trials=trials,
+        seed=seed,
+        jobs=jobs,
+    )
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+    if not result.passed:
+        raise typer.Exit(1)
+
+
+def _read(path: Path) -> str:
+    from feyncalc_nn.blocks.parse import MAX_LENGTH
+
+    try:
+        with path.open("rb") as stream:
+            raw = stream.read(4 * MAX_LENGTH + 4)
+        # Windows PowerShell's > writes UTF-16.
+        return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"cannot read {path}: it is not UTF-8 text") from None

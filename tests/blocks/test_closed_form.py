@@ -1,0 +1,148 @@
+import itertools
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given
+from hypothesis import strategies as st
+from support.engine import POINT, D, K, a, b, derived, same, v, y
+
+import feyncalc_nn as fc
+
+FIRST_ORDER_LIMIT = y / ((a - b) * b) * (K - 4 * v - v * (a - b) / b)
+
+
+def form(order, **options):
+    return derived(order=order, **options).terms[order].closed_form
+
+
+def test_the_limits_are_42_and_43_with_their_conditions():
+    assert form(0).limit() == y
+    assert same(form(1).limit(), FIRST_ORDER_LIMIT)
+    assert set(form(1).large_size().conditions) == {b, a - b}
+
+
+def test_the_linear_kernel_gives_47():
+    u, N, gain, ridge = sympy.symbols("u N gain ridge")
+    linear = {
+        a: gain + ridge,
+        b: gain * u,
+        K: gain**2 * (1 - u**2) / N,
+        v: gain**2 * u * (1 - u) / N,
+    }
+    expected = y * gain * (1 - u) / N / ((gain * (1 - u) + ridge) * u) * (-2 * u - ridge / gain)
+    assert same(form(1).subs(linear).limit(), expected)
+
+
+@pytest.mark.parametrize(("order", "growth"), [(2, 1), (3, 2)])
+def test_a_divergent_term_has_a_growth_and_no_limit(order, growth):
+    large = form(order).large_size()
+    assert (large.limit, large.growth) == (None, growth)
+    huge = {**POINT, "D": 10**30}
+    assert abs((large.leading / form(order).expression).subs(huge) - 1) < 1e-25
+
+
+@pytest.mark.parametrize("depth", [0, 1, 4])
+def test_the_remainder_of_an_expansion_falls_one_power_faster(depth):
+    remainder = form(2).expression - form(2).large_size(depth).expression
+    near, far = (remainder.subs({**POINT, "D": size}) for size in (10**12, 10**13))
+    assert float(near / far) == pytest.approx(10 ** (depth + 1), rel=1e-6)
+
+
+def test_a_general_limit_holds_at_fixed_fractions():
+    general = form(1, blocks=2)
+    values = {
+        s: sympy.Rational(n * n + 3, 11) for n, s in enumerate(general.symbols) if "D" not in s.name
+    }
+    limit = general.limit(fractions=[0.25, 0.75]).subs(values)
+    at_huge = general.expression.subs({**values, "D1": 10**30, "D2": 3 * 10**30})
+    assert abs(at_huge / limit - 1) < 1e-20
+
+
+def test_a_general_form_is_specialised_before_its_limit():
+    general = form(1, blocks=2)
+    signs = {"K11": K, "K12": K, "K22": K, "b11": b, "b22": b, "b12": -b, "a1": a, "a2": a}
+    signs |= {f"v{c}{pair}": -v if pair == "12" else v for c in "12" for pair in ("11", "12", "22")}
+    signs |= dict.fromkeys(["w11", "w12", "w21", "w22", "z1", "z2"], 0) | {"y1": y, "y2": -y}
+    special = general.subs(signs)
+    assert same(special.limit(fractions=[0.3, 0.7]), FIRST_ORDER_LIMIT)
+    assert same(special.subs({"D1": D - 5, "D2": 5}).simplified().expression, form(1).expression)
+    singular = sympy.sympify("b11*b22 - b12**2")
+    assert any(same(singular**2, c**2) for c in general.large_size().conditions)
+
+
+def test_a_substitution_is_not_captured_by_an_abbreviation():
+    c = sympy.Symbol("c")
+    assert same(form(1).subs({b: c}).expression, form(1).expression.subs(b, c))
+
+
+@pytest.mark.parametrize("order", [0, 1, 2, 3])
+@pytest.mark.parametrize("observable", ["mean", "variance", "posterior-variance"])
+def test_floats_keep_ten_digits_at_extreme_sizes_and_gaps(observable, order):
+    formula = derived(observable, 3).terms[order].closed_form
+    reference = sympy.lambdify([a, b, K, v, D, y], formula.expression, "mpmath")
+    for size, gap in itertools.product([1, 2, 3, 1e3, 1e9, 1e12], [1.5, 1e-4, 1e-9]):
+        point = {"a": 0.5 + gap, "b": 0.5, "K": 0.02, "v": 0.004, "D": size, "y": -1.0}
+        with mpmath.workdps(200):
+            expected = reference(*map(mpmath.mpf, point.values()))
+        assert formula(**point) == pytest.approx(float(expected), rel=1e-11, abs=1e-150)
+
+
+@given(values=st.lists(st.floats(-1e200, 1e200), min_size=6, max_size=6))
+def test_any_input_gives_the_right_number_or_a_clear_error(values):
+    point = dict(zip(POINT, values, strict=True))
+    exact = form(1).expression.xreplace(
+        {sympy.Symbol(k): sympy.Rational(x) for k, x in point.items()}
+    )
+    if exact.is_Rational and abs(exact) < 1e308:
+        assert form(1)(**point) == pytest.approx(float(exact), rel=1e-11, abs=1e-300)
+    else:
+        with pytest.raises(fc.InputError, match=r"singular|overflows"):
+            form(1)(**point)
+
+
+def test_arrays_broadcast_and_integers_do_not_overflow():
+    sizes = np.array([[10, 10**6]], dtype=np.int64)
+    point = {**POINT, "D": sizes, "y": np.array([[1], [-1]])}
+    expected = [float(form(2).expression.subs({**POINT, "D": int(n)})) for n in sizes[0]]
+    np.testing.assert_allclose(form(2).lambdify()(**point), np.outer([1, -1], expected), rtol=1e-12)
+
+
+def test_a_constant_has_the_shape_of_its_arguments():
+    zero = derived("variance").terms[0].closed_form
+    assert zero(D=np.arange(3)).tolist() == [0, 0, 0]
+
+
+def test_mpmath_keeps_the_working_precision():
+    with mpmath.workdps(120):
+        assert abs(form(1).lambdify("mpmath")(**POINT) * 243 + 1) < mpmath.mpf(10) ** -118
+
+
+def test_a_formula_with_functions_in_it_is_evaluated():
+    x = sympy.Symbol("x")
+    special = form(0).subs({a: sympy.pi, b: sympy.asin(x)})
+    expected = 3 * np.arcsin([0.1, 0.5]) / (np.pi + 2 * np.arcsin([0.1, 0.5]))
+    np.testing.assert_allclose(special(x=[0.1, 0.5], D=3, y=1), expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda f: f(a=1), "needs a value for D"),
+        (lambda f: f(**POINT, kappa=1), "no symbol kappa"),
+        (lambda f: f(**{**POINT, "a": np.nan}), "a must be finite"),
+        (lambda f: f(**{**POINT, "a": "2"}), "a must be a real number"),
+        (lambda f: f(**{**POINT, "a": 0.5}), "singular"),
+        (lambda f: f(**{**POINT, "a": [1, 2], "D": [1, 2, 3]}), "do not broadcast"),
+        (lambda f: f.subs({a: b}), "denominator"),
+        (lambda f: f.subs({"q": 1}), "symbol to replace"),
+        (lambda f: f.subs({b: sympy.sqrt(D)}).limit(), "not rational"),
+        (lambda f: f.subs({D: 3}).limit(), "needs sizes"),
+        (lambda f: f.lambdify("jax"), "module must be"),
+        (lambda f: form(0, blocks=2).limit(fractions=[0.5, 0.6]), "sum to 1"),
+    ],
+)
+def test_a_bad_call_is_refused_with_its_cause(call, cause):
+    with pytest.raises(fc.InputError, match=cause):
+        call(form(1))

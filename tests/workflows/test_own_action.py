@@ -1,0 +1,143 @@
+"""Other actions than the paper's, each against a solution that uses no diagram."""
+
+import pytest
+import sympy
+from support.engine import same, scalar_action
+
+import feyncalc_nn as fc
+
+N, g, h, eps, source = sympy.symbols("N g h epsilon l")
+i, k = fc.indices("i k")
+(unit,) = fc.indices("n", kind="member")
+x = fc.Field("x")
+xt = fc.Field("xt", response_to=x)
+POPULATION = fc.Blocks(sizes=[N])
+RELAXATION = xt[i] * (1 - sympy.I * fc.omega) * x[i]
+
+
+def taylor(expression, variable, order):
+    return [
+        expression.diff(variable, n).subs(variable, 0) / sympy.factorial(n)
+        for n in range(order + 1)
+    ]
+
+
+def assert_terms(derivation, expected):
+    for term, value in zip(derivation.terms, expected, strict=True):
+        assert same(term.expression, value), term.order
+
+
+def test_phi3_plus_phi4_equals_its_gaussian_moments():
+    action, j, other = scalar_action(3, 4)
+    phi, g3, g4 = sympy.symbols("phi g3 g4")
+    weight = sum(
+        (eps * (g3 * phi**3 / 6 + g4 * phi**4 / 24)) ** n / sympy.factorial(n) for n in range(5)
+    )
+
+    def integral(power):
+        terms = sympy.Poly(phi**power * weight, phi).terms()
+        return sum(c * sympy.factorial2(n - 1) for (n,), c in terms if n % 2 == 0)
+
+    Z, first, second = (integral(power).subs({g3: 2, g4: 3}) for power in range(3))
+    action = fc.Action(action.expression.subs({g3: 2, g4: 3}), sources=[j, other])
+    for observable, exact in [
+        (fc.Observable.cumulant(), sympy.log(Z)),
+        (fc.Observable.moment(j), first / Z),
+        (fc.Observable.moment(j, j), second / Z),
+        (fc.Observable.cumulant(j, other), second / Z - (first / Z) ** 2),
+    ]:
+        assert_terms(fc.derive(observable, action=action, order=4), taylor(exact, eps, 4))
+
+
+def test_couplings_set_the_order_of_each_vertex():
+    phi = fc.Field("phi", 0)[()]
+    S = -(phi**2) / 2 + (g + h) * phi**2 / 2 + source * phi
+    action = fc.Action(S, sources=[source], couplings={g: 1, h: 2})
+    variance = fc.derive(fc.Observable.cumulant(source, source), action=action, order=4)
+    assert_terms(variance, taylor(1 / (1 - eps * g - eps**2 * h), eps, 4))
+
+
+def test_the_vector_model_equals_its_radial_integral():
+    """The vertex (φ·φ)² is not symmetric in its legs, so each diagram is several contractions."""
+    S = -(x[i] ** 2) / 2 - g * x[i] ** 2 * x[k] ** 2 + source * x[unit]
+    action = fc.Action(S, sources=[source])
+
+    def integral(power):
+        # ⟨(φ·φ)ⁿ⟩ = N (N + 2) … (N + 2n − 2) for a standard Gaussian.
+        return sum(
+            (-eps * g) ** n
+            / sympy.factorial(n)
+            * 2 ** (2 * n + power)
+            * sympy.rf(N / 2, 2 * n + power)
+            for n in range(4)
+        )
+
+    moment = fc.derive(
+        fc.Observable.moment(source, source), action=action, blocks=POPULATION, order=3
+    )
+    assert_terms(moment, taylor(integral(1) / integral(0) / N, eps, 3))
+
+
+def test_a_random_network_at_large_size_follows_the_elliptic_law():
+    """x = χ(h + noise), with χ = 1/(1 − τ g² χ) and ⟨x²⟩ = χ² (h² + g² ⟨x²⟩)."""
+    tau = sympy.Symbol("tau")
+    J = fc.Tensor("J", 2, random=True)
+    S = RELAXATION - xt[i] * (J[i, k] * x[k] + h) + source * x[unit]
+    variance = {"ijij": g / N, "ijji": tau * g / N, "iiii": (1 + tau) * g / N}
+    options = {
+        "action": fc.Action(S, sources=[source]),
+        "blocks": fc.Blocks({J.cumulant(1): {}, J.cumulant(2): variance}, sizes=[N]),
+        "order": 3,
+    }
+    chi = 2 / (1 + sympy.sqrt(1 - 4 * tau * g * eps))
+    for sources, exact in [
+        ([source], chi * h),
+        ([source] * 2, (chi * h) ** 2 / (1 - g * eps * chi**2)),
+    ]:
+        terms = fc.derive(fc.Observable.moment(*sources), **options).terms
+        for term, value in zip(terms, taylor(exact, eps, 3), strict=True):
+            assert same(term.closed_form.limit(), value)
+
+
+def test_a_nonlinear_fixed_point_is_a_sum_of_trees():
+    """x = h + g x² is solved by the Catalan numbers."""
+    action = fc.Action(
+        RELAXATION - xt[i] * (h + g * x[i] ** 2) + source * x[unit], sources=[source]
+    )
+    mean = fc.derive(fc.Observable.cumulant(source), action=action, blocks=POPULATION, order=5)
+    assert_terms(mean, [sympy.catalan(n) * g**n * h ** (n + 1) for n in range(6)])
+    assert all(term.complete for term in mean.terms)
+
+
+@pytest.mark.parametrize(("sources", "order"), [([source], 2), ([source, source], 1)])
+def test_a_frequency_integral_is_left_unevaluated_and_marked(sources, order):
+    noise = sympy.Symbol("T") * xt[i] ** 2
+    S = RELAXATION - g * xt[i] * x[i] ** 2 + noise + source * x[unit]
+    with pytest.warns(fc.ReliabilityWarning, match="frequency integral"):
+        derivation = fc.derive(
+            fc.Observable.cumulant(*sources),
+            action=fc.Action(S, sources=[source]),
+            blocks=POPULATION,
+            order=order,
+        )
+    term = derivation.terms[order]
+    assert not term.complete
+    assert [diagram.frequency_integrals for diagram in term.unevaluated] == [1]
+    assert term.expression == sympy.Symbol(f"unevaluated_{order}_1")
+
+
+def test_a_users_symbol_is_not_mistaken_for_an_abbreviation():
+    c, lam = sympy.symbols("c lam")
+    A = fc.Tensor("A", 2, symmetric=True)
+    action = fc.Action(-x[i] * A[i, k] * x[k] / 2 + source * x[i], sources=[source])
+    blocks = fc.Blocks({A: {"ii": c, "ij": lam}}, sizes=[N])
+    total = fc.derive(fc.Observable.moment(source, source), action=action, blocks=blocks, order=0)
+    assert same(total.total().expression, N / (c + (N - 1) * lam))
+
+
+def test_a_singular_propagator_is_refused():
+    A = fc.Tensor("A", 2, symmetric=True)
+    action = fc.Action(-x[i] * A[i, k] * x[k] + source * x[i], sources=[source])
+    blocks = fc.Blocks({A: {"ii": g, "ij": g}})
+    with pytest.raises(fc.InputError, match="cannot be inverted"):
+        fc.derive(fc.Observable.moment(source, source), action=action, blocks=blocks)
