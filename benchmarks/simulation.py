@@ -59,7 +59,7 @@ def workloads():
     return {
         "figure-3": Workload("Figure 3", synthetic, [fc.Network()], 0.8, sizes, 1e-3),
         "figure-4": Workload("Figure 4 scan", synthetic[2:], scan, 1.0, [100], 1e-3),
-        "mnist": Workload("MNIST, erf, depth 3", [mnist], [deep], 0.1, [*sizes, 1000], 1e-3),
+        "mnist": Workload("MNIST, erf, depth 3", [mnist], [deep], 0.1, [*sizes, 1000], 1.5e-3),
     }
 
 

@@ -55,7 +55,10 @@ class NumpyLoop:
 
 
 class NeuralTangents:
-    """Batches of trials under ``jit`` and ``vmap``, in float64, with only the NNGP asked for."""
+    """Batches of trials under ``jit``, in float64, with only the NNGP asked for.
+
+    A batch is a ``lax.map``, which on a CPU is faster than ``vmap`` for all of this work.
+    """
 
     def __init__(self, pool):
         import jax
@@ -96,7 +99,7 @@ class NeuralTangents:
             )
             return predict(get="nngp", k_test_train=test).mean()
 
-        return peer.jax.jit(peer.jax.vmap(trial, in_axes=(0, None, None)))
+        return peer.jax.jit(lambda batch, *rest: peer.jax.lax.map(lambda x: trial(x, *rest), batch))
 
 
 class CachedNeuralTangents(NeuralTangents):

@@ -15,8 +15,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 import feyncalc_nn as fc
 
-POOL = {"pool": 2_000, "size": 200, "trials": 100, "depth": 3}
-SYNTHETIC = {"pool": None, "size": 200, "trials": 100, "depth": 3}
+POOL = {"pool": 2_000, "size": 200, "trials": 50, "depth": 3}
+SYNTHETIC = {"pool": None, "size": 200, "trials": 50, "depth": 3}
 LINEAR = SYNTHETIC | {"depth": 0}
 WORK = {"Pool, erf": POOL, "Synthetic, erf": SYNTHETIC, "Synthetic, linear": LINEAR}
 

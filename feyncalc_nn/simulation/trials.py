@@ -32,7 +32,7 @@ from feyncalc_nn.simulation.observables import DEGREE, Average
 from feyncalc_nn.simulation.problem import Problem
 from feyncalc_nn.simulation.solver import LeastRank
 
-BATCH_ENTRIES = 2**19
+BATCH_ENTRIES = 2**20
 """Numbers in the largest arrays of a batch, unless one trial alone needs more."""
 
 MAX_BATCH = 256

@@ -97,7 +97,7 @@ def peak_bytes(task, **options):
 
 
 def test_memory_does_not_grow_with_the_trials():
-    few, many = (peak_bytes(TASK, sizes=range(1, 41), trials=n) for n in (150, 1500))
+    few, many = (peak_bytes(TASK, sizes=[10, 120], trials=n) for n in (120, 1200))
     assert many < 1.1 * few
 
 

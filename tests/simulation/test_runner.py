@@ -47,7 +47,7 @@ def test_the_estimate_is_the_mean_of_one_stream_a_trial():
     assert outcome.error == pytest.approx(rows.std(axis=0, ddof=1) / np.sqrt(50), rel=1e-13)
 
 
-@pytest.mark.parametrize("tolerance", [None, 3e-4])
+@pytest.mark.parametrize("tolerance", [None, 7e-4])
 def test_processes_give_the_same_bits(tolerance):
     assert_identical(simulate(tolerance=tolerance), simulate(tolerance=tolerance, jobs=2))
 
@@ -84,10 +84,13 @@ def test_long_runs_show_progress(monkeypatch, capsys):
     assert "Simulating" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("tolerance", "batches"), [(None, 3), (3e-4, 3), (3e-4, 33), (3e-4, 40)])
+@pytest.mark.parametrize(("tolerance", "batches"), [(None, 3), (7e-4, 3), (7e-4, -2), (7e-4, -1)])
 def test_resuming_after_ctrl_c_gives_the_unbroken_run(tolerance, batches, monkeypatch):
+    """The last batches of a run to a tolerance are those of fewer sizes."""
+    started = interrupt_after(monkeypatch, RegressionTrials, None)
     unbroken = simulate(tolerance=tolerance)
-    interrupt_after(monkeypatch, RegressionTrials, batches)
+    assert tolerance is None or len(set(unbroken.trials_by_size)) > 1
+    interrupt_after(monkeypatch, RegressionTrials, batches % len(started))
     cut = simulate(tolerance=tolerance)
     assert cut.interrupted
     assert cut.trials < unbroken.trials

@@ -43,12 +43,14 @@ class Fatal(Normals):
 
 
 def interrupt_after(monkeypatch, kind, batches):
-    """Make Ctrl-C strike once, during the batch that follows so many."""
-    run, calls = kind.run, iter(range(10**9))
+    """Make Ctrl-C strike once, in the batch after so many. Returns a live list of the batches."""
+    run, started = kind.run, []
 
     def interrupted(self, rngs):
-        if next(calls) == batches:
+        started.append(len(rngs))
+        if len(started) - 1 == batches:
             raise KeyboardInterrupt
         return run(self, rngs)
 
     monkeypatch.setattr(kind, "run", interrupted)
+    return started
