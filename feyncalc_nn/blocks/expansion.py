@@ -9,7 +9,7 @@ from typing import Any
 import sympy
 
 from feyncalc_nn.blocks.inverse import BlockInverse
-from feyncalc_nn.blocks.patterns import Pattern, Symmetry, classed_partitions, pattern_of
+from feyncalc_nn.blocks.patterns import Pattern, classed_partitions, pattern_of, symmetry_of
 from feyncalc_nn.blocks.plan import Need, Plan
 from feyncalc_nn.blocks.reducer import Deltas, reduce
 from feyncalc_nn.fields.tensors import (
@@ -19,7 +19,6 @@ from feyncalc_nn.fields.tensors import (
     Factor,
     Index,
     Inverse,
-    Permutation,
     Tensor,
     delta,
 )
@@ -67,7 +66,6 @@ class Expansion(abc.ABC):
     def __init__(self, sizes: Sequence[Any]) -> None:
         self.sizes = sizes
         self._classes = range(len(sizes))
-        self._symmetries: dict[tuple[Permutation, ...], Symmetry] = {}
         self._inverses: dict[Inverse, BlockInverse] = {}
         self._expanded: dict[Need, Deltas] = {}
 
@@ -124,15 +122,16 @@ class Expansion(abc.ABC):
 
     def _from_entries(self, need: Need) -> Deltas:
         tensor, outside = need
-        symmetry = self._symmetries.setdefault(tensor.symmetries, Symmetry(tensor.symmetries))
-        marks = {index: ~self.class_of(index) for index in outside if index is not None}
+        symmetry = symmetry_of(tensor.symmetries)
+        # An outside point is labelled by its first slot, as a negative number.
+        marks = {~outside.index(i): ~self.class_of(i) for i in outside if i is not None}
+        template = [None if index is None else ~outside.index(index) for index in outside]
         entries: dict[Pattern, Any] = {}
         coefficients: dict[Pattern, Any] = {}
 
         def coefficient(pattern: Pattern) -> Any:
             weights = symmetry.moebius(pattern)
-            for finer in weights.keys() - entries.keys():
-                entries[finer] = self._lookup(tensor, finer)
+            entries.update({p: self._lookup(tensor, p) for p in weights if p not in entries})
             parts = [entries[p] * n for p, n in weights.items() if entries[p] is not None]
             return sum(parts[1:], start=parts[0]) if parts else None
 
@@ -141,7 +140,7 @@ class Expansion(abc.ABC):
             full = inner
             if marks:
                 points = iter(inner.points)
-                labels = [next(points) if index is None else index for index in outside]
+                labels = [next(points) if label is None else label for label in template]
                 full = pattern_of(labels, {**dict(enumerate(inner.classes)), **marks})
             full = symmetry.canonical(full)
             if full not in coefficients:

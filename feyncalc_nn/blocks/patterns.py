@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from feyncalc_nn.fields.tensors import Permutation
@@ -22,9 +22,14 @@ class Pattern(NamedTuple):
 
 def pattern_of(labels: Sequence[Hashable], classes: Mapping[Any, int] | Sequence[int]) -> Pattern:
     """The pattern of slots with these labels, where ``classes[label]`` is a label's class."""
-    number: dict[Any, int] = {}
-    points = tuple([number.setdefault(label, len(number)) for label in labels])
-    return Pattern(points, tuple([classes[label] for label in number]))
+    points, distinct = _numbered(tuple(labels))
+    return Pattern(points, tuple([classes[label] for label in distinct]))
+
+
+@lru_cache(maxsize=2**16)
+def _numbered(labels: tuple[Any, ...]) -> tuple[tuple[int, ...], tuple[Any, ...]]:
+    distinct = tuple(dict.fromkeys(labels))
+    return tuple(map(distinct.index, labels)), distinct
 
 
 @cache
@@ -50,6 +55,7 @@ class Symmetry:
     def __init__(self, generators: tuple[Permutation, ...]) -> None:
         self._generators = generators
         self._first: dict[Pattern, Pattern] = {}
+        self.moebius = cache(self._moebius)
 
     def canonical(self, pattern: Pattern) -> Pattern:
         """The smallest pattern that is equal to this one."""
@@ -65,7 +71,7 @@ class Symmetry:
             self._first.update(dict.fromkeys(orbit, min(orbit)))
         return self._first[pattern]
 
-    def moebius(self, pattern: Pattern) -> dict[Pattern, int]:
+    def _moebius(self, pattern: Pattern) -> dict[Pattern, int]:
         """The coefficient of this pattern's Kronecker deltas, as a combination of entries.
 
         An entry is the sum of the coefficients of all finer patterns, so Möbius inversion gives
@@ -73,18 +79,23 @@ class Symmetry:
         A point of class ~c lies outside the population, in class c, and is never split.
         """
         points, classes = pattern
+        width = len(points)
         ranks = [points[:slot].count(point) for slot, point in enumerate(points)]
+        # Part k of point p has the label p × width + k.
+        class_of = [~c if c < 0 else c for c in classes for _ in range(width)]
         ways = [_splits(points.count(point), c < 0) for point, c in enumerate(classes)]
         total: Counter[Pattern] = Counter()
         for split in itertools.product(*ways):
-            labels = [(p, split[p][0][rank]) for p, rank in zip(points, ranks, strict=True)]
-            finer = pattern_of(labels, {label: _plain(classes[label[0]]) for label in labels})
+            labels = [p * width + split[p][0][rank] for p, rank in zip(points, ranks, strict=True)]
+            finer = pattern_of(labels, class_of)
             total[self.canonical(finer)] += math.prod([weight for _, weight in split])
         return {entry: weight for entry, weight in total.items() if weight}
 
 
-def _plain(marked: int) -> int:
-    return ~marked if marked < 0 else marked
+@lru_cache(maxsize=16)
+def symmetry_of(generators: tuple[Permutation, ...]) -> Symmetry:
+    """One `Symmetry` for all tensors and calls, since it does not depend on any entry."""
+    return Symmetry(generators)
 
 
 @cache

@@ -76,19 +76,26 @@ class Plan:
 
 def _sequence(held: Sequence[set[Slot]]) -> list[int]:
     """An order of the factors that keeps few indices open, since their patterns are the states."""
-    left = Counter(slot for slots in held for slot in slots)
-    waiting, sequence = list(range(len(held))), []
+    holders: dict[Slot, list[int]] = {}
+    for n, slots in enumerate(held):
+        for slot in slots:
+            holders.setdefault(slot, []).append(n)
+    # By how many indices each factor would widen the state. One that touches no open index waits.
+    growth = {n: sum(len(holders[slot]) > 1 for slot in slots) for n, slots in enumerate(held)}
+    touching: set[int] = set()
     opened: set[Slot] = set()
-
-    def growth(n: int) -> tuple[bool, int]:
-        opens = sum(left[slot] > 1 for slot in held[n] - opened)
-        closes = sum(left[slot] == 1 for slot in held[n] & opened)
-        return opened.isdisjoint(held[n]), opens - closes
-
-    while waiting:
-        best = min(waiting, key=growth)
-        waiting.remove(best)
+    sequence = []
+    while growth:
+        best = min(sorted(touching) or growth, key=growth.__getitem__)
         sequence.append(best)
-        left.subtract(held[best])
-        opened = {slot for slot in opened | held[best] if left[slot]}
+        del growth[best]
+        touching.discard(best)
+        for slot in held[best]:
+            others = holders[slot]
+            others.remove(best)
+            for n in others:
+                last = len(others) == 1
+                growth[n] -= last + (slot not in opened)
+            touching.update(others)
+            opened.add(slot)
     return sequence

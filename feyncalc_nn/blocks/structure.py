@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn.blocks.patterns import Pattern, Symmetry, pattern_of
+from feyncalc_nn.blocks.patterns import Pattern, pattern_of, symmetry_of
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.fields.tensors import Cumulant, Index, Tensor
 from feyncalc_nn.fields.terms import Term, as_expression
@@ -139,7 +139,7 @@ def _table(tensor: Tensor, given: Any, classes: int) -> dict[Pattern, sympy.Expr
     if not isinstance(given, Mapping):
         example = "".join("ijklmnop"[: tensor.rank])
         raise InputError(f"the entries of {tensor.name} must be a table such as {{'{example}': 1}}")
-    symmetry = Symmetry(tensor.symmetries)
+    symmetry = symmetry_of(tensor.symmetries)
     table: dict[Pattern, sympy.Expr] = {}
     for key, nested in given.items():
         letters = [letter for letter in str(key) if letter not in " ,()"]

@@ -1,7 +1,5 @@
 """The ``feyncalc-nn`` program: its commands, and how errors and warnings reach the user."""
 
-import importlib
-import importlib.util
 import sys
 import warnings
 from typing import Annotated, Any
@@ -9,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from feyncalc_nn import __version__
+from feyncalc_nn.cli import committee, curve, derive, spectral, verify
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 app = typer.Typer(
@@ -17,9 +16,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name in ("derive", "curve", "verify", "spectral", "committee"):
-    if importlib.util.find_spec(f"feyncalc_nn.cli.{_name}"):
-        app.command(_name)(importlib.import_module(f"feyncalc_nn.cli.{_name}").command)
+app.command("derive")(derive.command)
+app.command("curve")(curve.command)
+app.command("verify")(verify.command)
+app.command("spectral")(spectral.command)
+app.command("committee")(committee.command)
 
 
 def _print_version(wanted: bool) -> None:

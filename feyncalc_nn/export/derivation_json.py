@@ -13,12 +13,14 @@ def large_size(term: SeriesTerm, depth: int | None = None) -> LargeSize | None:
 
     The limit of several general classes needs every abbreviation expanded, which grows fast.
     """
+    if term.unevaluated:
+        return None
     if depth is not None:
         return term.closed_form.large_size(depth)
     sizes = term.closed_form._sizes
     quick = len(sizes) == 1 or (len(sizes) == 2 and term.order <= 1)
     indexed = any(line.inverse for line in term._sum.rules.propagators)
-    if quick and indexed and all(size.is_Symbol for size in sizes) and not term.unevaluated:
+    if quick and indexed and all(size.is_Symbol for size in sizes):
         return term.closed_form.large_size()
     return None
 

@@ -17,7 +17,7 @@ from feyncalc_nn import _checks
 from feyncalc_nn.blocks import budget
 from feyncalc_nn.blocks.balls import ball, refine
 from feyncalc_nn.blocks.expansion import Expansion, dress
-from feyncalc_nn.blocks.patterns import Pattern, Symmetry, classed_partitions
+from feyncalc_nn.blocks.patterns import Pattern, classed_partitions, symmetry_of
 from feyncalc_nn.blocks.series import Series
 from feyncalc_nn.diagrams.select import surviving
 from feyncalc_nn.errors import InputError
@@ -180,7 +180,7 @@ def _mirrored(moments: KernelMoments, targets: Sequence[float], order: int) -> b
         return False
     # Beyond the fifth cumulant no series is within the limits, and even listing them is slow.
     for k in range(1, min(order, 4) + 2):
-        symmetry = Symmetry(KERNEL.cumulant(k).symmetries)
+        symmetry = symmetry_of(KERNEL.cumulant(k).symmetries)
         for shape in filter(
             is_connected, set(map(symmetry.canonical, classed_partitions(2 * k, 1)))
         ):
