@@ -6,6 +6,7 @@ With A the centred kernel without its diagonal, and d the centred diagonal, a gr
 only row sums, which one pass over the kernel gives without storing it.
 """
 
+import itertools
 from collections import Counter
 
 import numpy as np
@@ -121,16 +122,16 @@ class GraphSums:
         tiles, n, cells = self.tiles, self.n_classes, len(strips)
         totals = np.zeros((n, n, n, tiles.groups + 1))
         with progress("Summing triangles", cells * (cells + 1) // 2) as advance:
-            for i, j in zip(*np.triu_indices(cells), strict=True):
+            for i, j in itertools.combinations_with_replacement(range(cells), 2):
                 k = np.arange(j, cells)
                 onward = strips[i][:, tiles.starts[j] - tiles.starts[i] :]
                 closed = np.einsum("ik,ik->k", onward[:, : len(strips[j])] @ strips[j], onward)
                 by_cell = np.add.reduceat(closed, tiles.starts[k] - tiles.starts[j])
                 # Only i ≤ j ≤ k is visited. It stands for each order of the cells within a class.
                 a, b, c = tiles.classes[i], tiles.classes[j], tiles.classes[k]
-                by_cell *= _symmetries(a, b, c) / _symmetries(i, j, k)
+                orders = _symmetries(a, b, c) / _symmetries(i, j, k)
                 kept = tiles.kept[i] * tiles.kept[j] * tiles.kept[k]
-                np.add.at(totals[a, b], c, by_cell[:, None] * kept)
+                np.add.at(totals[a, b], c, (orders * by_cell)[:, None] * kept)
                 advance()
         return totals
 

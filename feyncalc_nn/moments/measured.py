@@ -156,14 +156,16 @@ class MeasuredMoments(KernelMoments):
             "jackknife_groups": estimates.tiles.groups,
         }
         super().__init__(len(estimates.class_sizes), estimates.order, settings)
-        self._estimates, self._linearised, self._copy = estimates, linearised, copy
+        self._estimates, self._copy = estimates, copy
         self._replicates: tuple[KernelMoments, ...] = ()
         if copy == 0:
             copies = range(1, estimates.tiles.groups + 1)
             self._replicates = tuple(MeasuredMoments(estimates, linearised, n) for n in copies)
-        self._mapped = linearised and ExpandedMoments(
-            self._estimate, linearised, self.n_classes, self.order, mean_shift=False
-        )
+        self._mapped = None
+        if linearised is not None:
+            self._mapped = ExpandedMoments(
+                self._estimate, linearised, self.n_classes, self.order, mean_shift=False
+            )
 
     def replicates(self) -> tuple[KernelMoments, ...]:
         return self._replicates

@@ -104,14 +104,15 @@ def layer_recursion(network: Network, overlap: sp.Symbol, degree: int) -> Recurs
         if value == 0:
             return value
         symbol = sp.Symbol(f"{f'd{primes}' if primes else ''}{letter}_{layer}", real=True)
-        # Braced, so that a power can follow the primes.
-        tex[symbol] = "{" + sp.latex(sp.Symbol(letter)) + "'" * primes + f"_{{{layer}}}}}"
+        if primes:
+            # Braced, so that a power can follow.
+            tex[symbol] = "{" + sp.latex(sp.Symbol(letter)) + "'" * primes + f"_{{{layer}}}}}"
         definitions[symbol] = value
         return symbol
 
     outer, inner = sp.symbols(f"f:{degree}"), sp.symbols(f"g:{degree}")
     chain_rules = [
-        sum(outer[k - 1] * sp.bell(n, k, inner[: n - k + 1]) for k in range(1, n + 1))
+        sp.Add(*(outer[k - 1] * sp.bell(n, k, inner[: n - k + 1]) for k in range(1, n + 1)))
         for n in range(1, degree + 1)
     ]
 

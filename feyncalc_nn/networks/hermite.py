@@ -15,6 +15,7 @@ import numpy as np
 
 from feyncalc_nn.errors import ReliabilityWarning
 from feyncalc_nn.networks.arithmetic import ARRAYS, Arithmetic
+from feyncalc_nn.networks.arrays import row_blocks
 from feyncalc_nn.networks.jets import Jet
 from feyncalc_nn.networks.projection import MAX_TERMS, WARN_ABOVE, Projection
 from feyncalc_nn.networks.quadrature import Integrand, pair_average
@@ -179,19 +180,11 @@ def _batches(array: np.ndarray) -> list[np.ndarray]:
 def _mehler(table: np.ndarray, rho: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Σ table[n, left] table[n, right] ρⁿ by Horner's rule. The indices broadcast against ρ."""
     result = np.zeros(rho.shape)
-    height = max(_BLOCK // math.prod(rho.shape[1:]), 1)
-
-    def part(index: np.ndarray, rows: slice) -> np.ndarray:
-        whole = index.ndim < rho.ndim or len(index) == 1
-        return index if whole else index[rows]
-
     # An odd or even function has every other coefficient zero.
     used = np.any(np.abs(table) > 1e-15 * np.abs(table).max(axis=0), axis=1)
-    for top in range(0, len(rho), height):
-        rows = slice(top, top + height)
-        total, i, j = result[rows], part(left, rows), part(right, rows)
+    for total, correlations, i, j in row_blocks(_BLOCK, result, rho, left, right):
         for row, wanted in zip(table[::-1], used[::-1], strict=True):
-            total *= rho[rows]
+            total *= correlations
             if wanted:
                 total += row[i] * row[j]
     return result

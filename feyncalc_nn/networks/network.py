@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from feyncalc_nn import _checks
 from feyncalc_nn.errors import InputError, ReliabilityWarning
-from feyncalc_nn.networks.activations import nonlinearity
+from feyncalc_nn.networks.activations import CLOSED_FORMS, nonlinearity
 from feyncalc_nn.networks.arithmetic import ARRAYS, JETS, Arithmetic
+from feyncalc_nn.networks.arrays import input_matrix, norm_array, real_array, row_blocks
 from feyncalc_nn.networks.jets import Exponents, Jet
 from feyncalc_nn.networks.layers import (
     Activation,
@@ -33,6 +34,8 @@ MAX_DEPTH = 10_000
 _HYPERPARAMETERS = ("sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual")
 _TILE = 2048
 """Rows and columns of a Gram matrix that are mapped at once, which bounds the scratch memory."""
+_BLOCK = 2**16
+"""Entries that pass through all the layers together, so that they stay in the cache."""
 _SAME_POINT = 1e-14
 """An overlap this close to both norms, relatively, is that of a point with itself."""
 _OVERLAP_SLACK = 1e-4
@@ -125,7 +128,11 @@ class Network:
 
     def kernel_map(self, overlap: ArrayLike, norm_a: ArrayLike, norm_b: ArrayLike) -> np.ndarray:
         """K(x, x′) from x·x′/N_dim, x·x/N_dim and x′·x′/N_dim, elementwise with broadcasting."""
-        c, p, q = _array("overlap", overlap), _norms("norm_a", norm_a), _norms("norm_b", norm_b)
+        c, p, q = (
+            real_array("overlap", overlap),
+            norm_array("norm_a", norm_a),
+            norm_array("norm_b", norm_b),
+        )
         try:
             shape = np.broadcast_shapes(c.shape, p.shape, q.shape)
         except ValueError:
@@ -139,23 +146,25 @@ class Network:
         parallel = size >= bound * (1 - _SAME_POINT)
         if np.any(size[parallel] > np.broadcast_to(bound, shape)[parallel] * (1 + _OVERLAP_SLACK)):
             raise InputError("overlap exceeds √(norm_a·norm_b), which no two inputs can do")
-        result = self._evaluate(c, p, q)
-        if parallel.any():
-            # A chaotic network amplifies the rounding in a point's overlap with itself, and
-            # ReLU's NTK takes its square root. The diagonal's own map is free of both.
-            same = parallel & (np.abs(p - q) <= _SAME_POINT * p) & (self.is_odd | (c >= 0))
-            sign = np.where(c[same] < 0, -1.0, 1.0)
-            result[same] = sign * self._evaluate(np.broadcast_to(p, shape)[same])
+        if not parallel.any():
+            return self._evaluate(c, p, q)
+
+        # A chaotic network amplifies the rounding in a point's overlap with itself, ReLU's NTK
+        # takes its square root, and quadrature is slowest there. The diagonal's own map is not.
+        same = parallel & (np.abs(p - q) <= _SAME_POINT * p) & (self.is_odd | (c >= 0))
+        result = self._evaluate(np.where(same, 0.0, c), p, q)
+        sign = np.where(c[same] < 0, -1.0, 1.0)
+        result[same] = sign * self._evaluate(np.broadcast_to(p, shape)[same])
         return result
 
     def diagonal(self, norm: ArrayLike) -> np.ndarray:
         """K(x, x) from x·x/N_dim, elementwise."""
-        return self._evaluate(_norms("norm", norm))
+        return self._evaluate(norm_array("norm", norm))
 
     def gram(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
         """The kernel between the rows of X and those of Y, which defaults to X. It has no ridge."""
-        left = _inputs("X", X)
-        right = left if Y is None else _inputs("Y", Y)
+        left = input_matrix("X", X)
+        right = left if Y is None else input_matrix("Y", Y)
         dim = left.shape[1]
         if right.shape[1] != dim:
             raise InputError(f"X has {dim} features, but Y has {right.shape[1]}")
@@ -182,7 +191,13 @@ class Network:
     def _evaluate(self, covariance: np.ndarray, *variances: np.ndarray) -> np.ndarray:
         if covariance.size == 0:
             return np.zeros(covariance.shape)
-        result = np.asarray(self._output(ARRAYS, covariance, *variances))
+        # Quadrature is shared between the rows, so it would be repeated in each block.
+        if covariance.size > _BLOCK and all(f in CLOSED_FORMS for f in self._functions):
+            result = np.empty(covariance.shape)
+            for block, *arguments in row_blocks(_BLOCK, result, covariance, *variances):
+                block[...] = self._output(ARRAYS, *arguments)
+        else:
+            result = np.asarray(self._output(ARRAYS, covariance, *variances))
         largest = _refuse_overflow(result)
         if largest < np.finfo(float).tiny and self._underflows(covariance, *variances):
             warnings.warn(
@@ -257,29 +272,3 @@ def _refuse_overflow(kernel: np.ndarray) -> float:
             "the kernel overflows: lower the gains, the depth or the scale of the inputs"
         )
     return largest
-
-
-def _array(name: str, value: ArrayLike) -> np.ndarray:
-    try:
-        if np.iscomplexobj(value):
-            raise TypeError
-        array = np.asarray(value, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be an array of real numbers") from None
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} must be finite, but holds NaN or infinity")
-    return array
-
-
-def _norms(name: str, value: ArrayLike) -> np.ndarray:
-    array = _array(name, value)
-    if np.any(array < 0):
-        raise InputError(f"{name} is a squared length, so it cannot be {array.min():g}")
-    return array
-
-
-def _inputs(name: str, value: ArrayLike) -> np.ndarray:
-    array = _array(name, value)
-    if array.ndim != 2 or array.shape[1] == 0:
-        raise InputError(f"{name} must have the shape (samples, features), not {array.shape}")
-    return array

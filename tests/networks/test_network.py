@@ -94,6 +94,7 @@ def test_gram_is_the_same_in_tiles_and_entry_by_entry(monkeypatch, activation):
     network = fc.Network(2, activation, kernel="ntk", sigma_b2=0.1)
     single = [[network.kernel_map(a @ b / 5, a @ a / 5, b @ b / 5) for b in X] for a in X]
     monkeypatch.setattr(network_module, "_TILE", 4)
+    monkeypatch.setattr(network_module, "_BLOCK", 9)
     assert network.gram(X) == pytest.approx(np.array(single), abs=1e-12)
     assert network.gram(X[:5], X) == pytest.approx(np.array(single)[:5], abs=1e-12)
     assert network.gram(X[:0], X).shape == (0, 6)

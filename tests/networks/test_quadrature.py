@@ -118,3 +118,9 @@ def test_bad_expressions_are_refused(expression, message):
 def test_a_jump_has_no_ntk():
     with pytest.raises(fc.InputError, match="jumps"):
         fc.Network(1, "x + Heaviside(x - 1)/1000", kernel="ntk")
+
+
+def test_rounded_self_overlaps_are_not_slow_entries():
+    norms = np.linspace(0.5, 2, 2 * hermite.MAX_DIRECT)
+    kernel = fc.Network(2, "Max(x, 0)").kernel_map(norms * (1 - 3e-15), norms, norms)
+    assert kernel == pytest.approx(norms / 4, rel=1e-12)
