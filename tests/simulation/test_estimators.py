@@ -28,6 +28,7 @@ def exact(kind):
 def test_estimates_are_unbiased_and_calibrated(kind, observable, monkeypatch):
     # With so few test points and trials, a missing correction of order 1/M or 1/n stands out.
     monkeypatch.setattr(trials, "test_points_for", lambda size: 3)
+    monkeypatch.setattr(trials, "can_average", lambda task: False)
     task, size = (fc.Pool(INPUTS, LABELS), 3) if kind == "pool" else (fc.SyntheticTask(0.7, 4), 2)
     problem = Problem.checked(task, [fc.Network(**NETWORK)], 0.3, [size], observable)
     experiment = trials.RegressionTrials(problem, memory=2**20, trials=RUNS).prepare()

@@ -96,7 +96,8 @@ def peak_bytes(task, **options):
         tracemalloc.stop()
 
 
-def test_memory_does_not_grow_with_the_trials():
+def test_memory_does_not_grow_with_the_trials(monkeypatch):
+    monkeypatch.setenv("FEYNCALC_NN_PROGRESS", "0")  # showing it would import a library
     few, many = (peak_bytes(TASK, sizes=[10, 120], trials=n) for n in (120, 1200))
     assert many < 1.1 * few
 
