@@ -35,6 +35,14 @@ def command(
     label_column: Annotated[
         str | None, _option("CSV: the column of labels.", "NAME", "the last")
     ] = None,
+    ignore_columns: Annotated[
+        str | None, _option("CSV: columns that are no features, or none.", "LIST", "an index")
+    ] = None,
+    header_row: Annotated[
+        int | None, _option("CSV: the row of column names; 0 for none.", default="detected")
+    ] = None,
+    decimal: Annotated[str | None, _option("CSV: the decimal mark.", "MARK", "detected")] = None,
+    encoding: Annotated[str | None, _option("CSV: such as cp1251.", "NAME", "detected")] = None,
     classes: Annotated[str | None, _option("Labels to keep, such as 0,4.", "LIST", "all")] = None,
     targets: Annotated[
         str | None, _option("One per class; required beyond two.", "LIST", "-1,1")
@@ -132,6 +140,10 @@ def command(
             p=p,
             dim=dim,
             label_column=label_column,
+            ignore_columns=ignore_columns,
+            header_row=header_row,
+            decimal=decimal,
+            encoding=encoding,
             classes=classes,
             targets=targets,
             fractions=fractions,

@@ -19,15 +19,18 @@ def make_task(
     *,
     p: float | None,
     dim: int | None,
-    label_column: str | None,
     classes: str | None,
     targets: str | None,
     fractions: str | None,
     test_class: str | None,
     preprocess: str,
     gaussianise: bool,
+    **table: Any,
 ) -> "Task":
-    """The task. An option that does not apply to its kind of data is refused, never ignored."""
+    """The task; ``table`` has the options of a CSV.
+
+    An option that does not apply to the kind of data is refused, never ignored.
+    """
     roles: dict[str, Any] = {
         "targets": None if targets is None else numbers("--targets", targets),
         "fractions": None if fractions is None else numbers("--fractions", fractions),
@@ -37,7 +40,7 @@ def make_task(
     shape: dict[str, Any] = {k: v for k, v in {"p": p, "dim": dim}.items() if v is not None}
     if data == "synthetic":
         given = {
-            "--label-column": label_column is not None,
+            **{f"--{name.replace('_', '-')}": value is not None for name, value in table.items()},
             "--classes": labels not in (None, ["0", "1"]),
             "--preprocess": preprocess != "none",
             "--gaussianise": gaussianise,
@@ -50,9 +53,9 @@ def make_task(
         return fc.SyntheticTask(**shape, **roles)
     for name in shape:
         raise InputError(f"--{name} belongs to the synthetic task, not to --data {data}")
-    pool = fc.load_data(
-        data, label_column=label_column, classes=labels, preprocess=preprocess, **roles
-    )
+    if (ignored := table["ignore_columns"]) is not None:
+        table["ignore_columns"] = [] if ignored == "none" else words("--ignore-columns", ignored)
+    pool = fc.load_data(data, classes=labels, preprocess=preprocess, **roles, **table)
     return fc.GaussianMixture.fit(pool) if gaussianise else pool
 
 

@@ -128,6 +128,9 @@ class Comparison:
     def __str__(self) -> str:
         return str(exporter("curve_table").as_text(self))
 
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(str(self))
+
     def _repr_html_(self) -> str:
         return str(exporter("curve_table").as_html(self))
 

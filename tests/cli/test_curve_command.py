@@ -1,4 +1,5 @@
 import csv
+import os
 import signal
 import subprocess
 import sys
@@ -80,6 +81,15 @@ def test_own_data_with_odd_names_and_the_sizes_that_it_can_supply(cli, table, fo
         assert [row["size"] for row in csv.DictReader(file)] == ["4", "10", "20", "50"]
 
 
+def test_the_options_of_a_csv_reach_its_reader(cli, folder):
+    rows = [f"{row};{row % 2},5;{row},25;{'даты'[row % 2]}" for row in range(12)]
+    (folder / "my.csv").write_text("\n".join(["id;1;2;класс", *rows]), encoding="cp1251")
+    options = "--data my.csv --header-row 1 --decimal , --encoding cp1251 --trials 0 --json"
+    for ignored, features in (("none", 3), ("id", 2)):
+        task = cli("curve", *options.split(), "--ignore-columns", ignored).json["settings"]["task"]
+        assert (task["dim"], task["classes"]) == (features, ["а", "д"])
+
+
 def test_gaussianised_data_supply_any_size(cli, table):
     options = ["--classes", "=cat,$owl$", "--gaussianise", "--sizes", 1000, "--no-resummed"]
     record = cli("curve", *table, *options, "--trials", 4, "--json").json
@@ -101,6 +111,18 @@ def test_tolerance_runs_until_it_is_met(cli):
     assert simulated["simulation"]["trials"] > 10
 
 
+def test_a_cluster_runs_the_same_trials(cli):
+    from distributed import LocalCluster
+
+    options = ["curve", "--sizes", "4,10", "--trials", 300, "--no-resummed", "--json"]
+    with LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        there = cli(*options, "--scheduler", cluster.scheduler_address).json
+        assert cluster.scheduler.n_tasks > 0
+    assert there == cli(*options).json
+
+
 def test_an_activation_without_depth_is_pointed_out(cli):
     assert "--depth" in cli("curve", "--activation", "relu", "--sizes", 4, "--trials", 0).err
 
@@ -113,6 +135,8 @@ def test_ctrl_c_reports_and_saves_and_resume_gives_the_unbroken_run(cli, folder)
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
+        # The first line of progress says that some trials have finished.
+        env=os.environ | {"FEYNCALC_NN_PROGRESS": "1", "FORCE_COLOR": "", "TTY_COMPATIBLE": "0"},
         # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
@@ -154,6 +178,7 @@ def test_ctrl_c_reports_and_saves_and_resume_gives_the_unbroken_run(cli, folder)
         ("--test-class 7", "test_class"),
         ("--classes 0,4", "--classes needs --data"),
         ("--gaussianise", "--gaussianise needs --data"),
+        ("--header-row 0", "--header-row needs --data"),
         ("--data missing.csv", "missing.csv"),
         ("--data missing.csv --p 0.7", "--p belongs to the synthetic task"),
         ("--depth 1 --activation step!", "activation"),
@@ -162,7 +187,7 @@ def test_ctrl_c_reports_and_saves_and_resume_gives_the_unbroken_run(cli, folder)
         ("--ridge 0 --sizes 50", "ridge"),
         ("--memory 0", "memory"),
         ("--tolerance 0", "tolerance"),
-        ("--trials 0 --scheduler tcp://127.0.0.1:1", "scheduler belongs to the simulation"),
+        ("--trials 0 --checkpoint t.json", "checkpoint belongs to the simulation"),
         ("--resume missing.json", "missing.json"),
     ],
 )

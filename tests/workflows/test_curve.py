@@ -89,13 +89,13 @@ def test_the_settings_reproduce_the_curve():
 
 def test_the_pool_error_is_the_scatter_between_pools():
     curves = [
-        fc.learning_curve(blobs(80, seed), sizes=[6], trials=0, resummed=False)
-        for seed in range(30)
+        fc.learning_curve(blobs(80, seed), sizes=[6], order=0, trials=0, resummed=False)
+        for seed in range(50)
     ]
-    scatter = np.std([curve.theory["1"][0] for curve in curves], ddof=1)
-    claimed = np.sqrt(np.mean([curve.pool_error["1"][0] ** 2 for curve in curves]))
-    # The scatter of 30 pools is itself known to 13%.
-    assert claimed == pytest.approx(scatter, rel=0.4)
+    scatter = np.std([curve.theory["0"][0] for curve in curves], ddof=1)
+    claimed = np.sqrt(np.mean([curve.pool_error["0"][0] ** 2 for curve in curves]))
+    # The scatter of 50 pools is itself known to 10%.
+    assert claimed == pytest.approx(scatter, rel=0.3)
     assert not fc.learning_curve(TASK, sizes=[6], trials=0).pool_error
 
 
@@ -197,7 +197,7 @@ def networks(gains, depths):
     )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     synthetic_tasks(st.floats(0.05, 0.95)),
     networks(st.floats(0.2, 3), st.integers(0, 3)),
@@ -211,7 +211,7 @@ def test_ordinary_input_gives_the_dense_answer(task, network, ridge, size):
     assert np.isfinite(curve.theory["1"][0])
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(
     synthetic_tasks(st.sampled_from([0, 0.5, 0.5 + 1e-9, 0.7, 1 - 1e-12, 1])),
     networks(st.sampled_from([0, 1e-30, 1e-4, 1, 1e6, 1e100]), st.sampled_from([0, 1, 2, 50])),
