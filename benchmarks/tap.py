@@ -15,7 +15,9 @@ from threadpoolctl import threadpool_limits
 import feyncalc_nn as fc
 
 DIM, UNITS, NOISE = 30, 5, 0.01
-TASKS, SAMPLES, LEAPS, SWEEPS = 5, 400, 40, 50
+# The gap between the two methods varies most from task to task at small N.
+TASKS = {75: 12, 150: 12, 600: 3, 1200: 3}
+SAMPLES, LEAPS, SWEEPS = 400, 40, 50
 AGREEMENT = 0.1
 
 
@@ -63,9 +65,9 @@ def timed(function, *arguments):
 def compare(rng):
     print("| N | TAP error | HMC error | converged | TAP median, s | TAP worst, s | HMC/TAP time |")
     print("|--:|--:|--:|--:|--:|--:|--:|")
-    for size in (75, 150, 600, 1200):
+    for size, tasks in TASKS.items():
         rows = []
-        for _ in range(TASKS):
+        for _ in range(tasks):
             teacher, inputs, labels = draw_task(rng, size)
             test = rng.standard_normal((2000, DIM))
             model, fast = timed(fc.TapRegressor(UNITS).fit, inputs, labels)
@@ -75,11 +77,20 @@ def compare(rng):
             rows.append([*errors, model.converged_, fast, slow])
         tap, hmc, converged, fast, slow = np.array(rows).T
         print(
-            f"| {size} | {tap.mean():.4f} | {hmc.mean():.4f} | {converged.sum():.0f} of {TASKS} "
+            f"| {size} | {tap.mean():.4f} | {hmc.mean():.4f} | {converged.sum():.0f} of {tasks} "
             f"| {np.median(fast):.2f} | {fast.max():.2f} | {slow.sum() / fast.sum():.0f} |"
         )
         if abs(tap.mean() / hmc.mean() - 1) > AGREEMENT:
             raise SystemExit(f"TAP and HMC disagree at N = {size}")
+
+
+def near_the_transition(rng):
+    """The slowest runs. HMC is no peer here: it would stay in the teacher's phase."""
+    print("\n| N | converged | TAP median, s | TAP worst, s |\n|--:|--:|--:|--:|")
+    for size in (300, 375, 450):
+        runs = [timed(fc.TapRegressor(UNITS).fit, *draw_task(rng, size)[1:]) for _ in range(8)]
+        converged, seconds = sum(model.converged_ for model, _ in runs), [run[1] for run in runs]
+        print(f"| {size} | {converged} of 8 | {np.median(seconds):.2f} | {max(seconds):.2f} |")
 
 
 def scale(rng):
@@ -103,4 +114,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", fc.ReliabilityWarning)  # The table counts the converged runs.
     with threadpool_limits(1):
         compare(np.random.default_rng(0))
+        near_the_transition(np.random.default_rng(2))
         scale(np.random.default_rng(1))

@@ -73,15 +73,7 @@ def committee_curve(
         trials = DEFAULT_TRIALS if finite else 0
     if not finite and _checks.integer("trials", trials):
         raise InputError("trials must be 0 for infinite units, which cannot be simulated")
-    schedule = optional_schedule(
-        trials,
-        seed,
-        jobs,
-        tolerance=tolerance,
-        scheduler=scheduler,
-        checkpoint=checkpoint,
-        resume=resume,
-    )
+    schedule = optional_schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
     # The options are checked even where no trial uses them.
     simulated_units = int(replica.units) if schedule else 1
     options = checked_options(

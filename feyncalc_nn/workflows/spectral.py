@@ -76,15 +76,7 @@ def spectral_curve(
     teacher_noise = _checks.real("teacher_noise", teacher_noise, minimum=0, maximum=MAX_VARIANCE)
     if teacher_units is not None:
         teacher_units = _checks.integer("teacher_units", teacher_units, minimum=1)
-    schedule = optional_schedule(
-        trials,
-        seed,
-        jobs,
-        tolerance=tolerance,
-        scheduler=scheduler,
-        checkpoint=checkpoint,
-        resume=resume,
-    )
+    schedule = optional_schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
     if schedule is not None:
         experiment = TeacherTrials(
             network, inputs, dim, points, noise, teacher_noise, teacher_units, gain

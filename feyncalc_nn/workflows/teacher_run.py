@@ -10,14 +10,18 @@ from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.simulation.runner import Schedule
 
 OBSERVABLE = "generalisation-error"
+_NEED_TRIALS = ("tolerance", "scheduler", "checkpoint", "resume")
 
 
-def optional_schedule(trials: int, seed: int, jobs: int, **more: Any) -> Schedule | None:
-    """The checked schedule, or None for ``trials=0``, which skips the simulation."""
+def optional_schedule(trials: int, seed: int, jobs: int, *more: Any) -> Schedule | None:
+    """The checked schedule, or None for ``trials=0``, which skips the simulation.
+
+    The arguments are those of ``Schedule``, in its order.
+    """
     if _checks.integer("trials", trials):
-        return Schedule(trials, seed, jobs, **more)
+        return Schedule(trials, seed, jobs, *more)
     Schedule(seed=seed, jobs=jobs)
-    if given := [name for name, value in more.items() if value is not None]:
+    if given := [name for name, value in zip(_NEED_TRIALS, more, strict=True) if value is not None]:
         raise InputError(f"{given[0]} needs a simulation, but trials is 0")
     return None
 
