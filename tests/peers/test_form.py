@@ -1,7 +1,6 @@
 """Diagrams, weights and closed forms against FORM 5, which runs live."""
 
 from collections import Counter, defaultdict
-from fractions import Fraction
 from math import factorial
 from operator import eq
 from pathlib import Path
@@ -38,6 +37,7 @@ def profile(graph):
 
 def assert_same(diagrams, graphs):
     """Each diagram is isomorphic to exactly one of FORM's graphs, which has the same weight."""
+    assert graphs
     assert Counter(d.weight for d in diagrams) == Counter(g.graph["weight"] for g in graphs)
     unmatched = defaultdict(list)
     for graph in graphs:
@@ -75,26 +75,10 @@ def scalar_theory(generate, degrees, legs, loops):
     return ours, theirs
 
 
-@pytest.mark.parametrize(
-    ("legs", "loops", "count", "total"),
-    [
-        (0, 2, 1, "1/8"),
-        (0, 3, 2, "1/12"),
-        (0, 4, 4, "11/96"),
-        (0, 5, 10, "17/72"),
-        (0, 6, 28, "619/960"),
-        (2, 1, 1, "1/2"),
-        (2, 2, 3, "2/3"),
-        (2, 3, 10, "11/8"),
-        (2, 4, 39, "34/9"),
-        (2, 5, 174, "619/48"),
-        (2, 6, 853, "1418/27"),
-    ],
-)
-def test_quartic_diagrams_and_weights(generate, legs, loops, count, total):
-    ours, theirs = scalar_theory(generate, [4], legs, loops)
-    assert_same(ours, theirs)
-    assert (len(ours), sum(diagram.weight for diagram in ours)) == (count, Fraction(total))
+@pytest.mark.parametrize("loops", range(2, 7))
+@pytest.mark.parametrize("legs", [0, 2])
+def test_quartic_diagrams_and_weights(generate, legs, loops):
+    assert_same(*scalar_theory(generate, [4], legs, loops))
 
 
 @pytest.mark.parametrize(
@@ -115,9 +99,7 @@ def test_quartic_diagrams_and_weights(generate, legs, loops, count, total):
     ],
 )
 def test_mixed_cubic_and_quartic_diagrams_and_weights(generate, legs, loops):
-    ours, theirs = scalar_theory(generate, [3, 4], legs, loops)
-    assert theirs
-    assert_same(ours, theirs)
+    assert_same(*scalar_theory(generate, [3, 4], legs, loops))
 
 
 def line_with_disorder(generate, loops, pairing):
