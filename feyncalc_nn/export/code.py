@@ -197,7 +197,7 @@ def _distinct(
     """A different safe name for each symbol. Those that are safe as they are keep theirs."""
     taken, names = set(reserved), {}
     symbols = dict.fromkeys(s for form in forms for s in (*form.symbols, *form.abbreviations))
-    for symbol in sorted(symbols, key=lambda s: safe(s.name) != s.name):
+    for symbol in sorted(symbols, key=lambda s: safe(s.name) != s.name or s.name in reserved):
         name = safe(symbol.name)
         while name in taken:
             name += suffix

@@ -23,7 +23,7 @@ MAX_DRAWN = 500
 MAX_PRUNED_UNASKED = 100
 """Pruned diagrams soon outnumber the others, so an order with more shows them only if asked."""
 
-_WIDTH = 46.0
+_WIDTH = 47.0
 _PREAMBLE = r"""\documentclass[10pt,fleqn]{article}
 \usepackage[a4paper,margin=2cm]{geometry}
 \usepackage{amsmath,amssymb,tikz}
@@ -77,7 +77,10 @@ def document(contents: Contents, symbols: Renamings = None) -> str:
     if contents.limits_left_out:
         parts.append(escape(statements.LIMITS_LEFT_OUT))
     if abbreviations := statements.abbreviations(contents.forms, notation):
-        parts.append("\\section{Abbreviations}\n" + notation.dialect.display(abbreviations))
+        parts.append(
+            "\\section{Abbreviations}\nIn all of the above,\n"
+            + notation.dialect.display(abbreviations)
+        )
     if legend := contents.legend:
         parts.append(r"\section{Symbols}\setlength{\parskip}{0pt}")
         for symbol, meaning in legend.items():
@@ -96,7 +99,7 @@ def _theory(derivation: Derivation, notation: Notation) -> Iterator[str]:
     if any(line.dynamic for line in rules.propagators):
         text += " Each term is local in time, and its integral over time is implied."
     if any(line.inverse for line in rules.propagators):
-        text += " So is the sum over an index that occurs twice in a term without a summation sign."
+        text += " In a term without a summation sign, an index that occurs twice is summed."
     if external := sorted(notation.words.external):
         listed = ", ".join(f"${notation.external(index)}$" for index in external)
         text += f" External indices ({listed}) are not summed."
@@ -104,8 +107,8 @@ def _theory(derivation: Derivation, notation: Notation) -> Iterator[str]:
     if disordered:
         yield (
             r"Averaging over the disorder, $e^{\bar{S}} = \langle e^{S} \rangle$, replaces it by "
-            "its mean and adds terms with its higher cumulants, in which each bracket of fields has a "
-            "time of its own. The terms that enter this derivation are\n"
+            "its mean and adds terms with its higher cumulants, in which each bracket of fields "
+            "has a time of its own. The terms that enter this derivation are\n"
             + shown(derivation.averaged_action)
         )
     yield "\\section{Feynman rules}\n" + _MARKS + _DISORDER_MARKS * disordered + _VALUE

@@ -63,26 +63,26 @@ def of_propagator(line: Propagator, notation: Notation) -> Picture:
 def of_vertex(vertex: Term, notation: Notation) -> Picture:
     """A vertex with its legs, which carry the indices α, β, … in their order."""
     count = len(vertex.nodes)
-    pitch = 0.75 if max(len(node.legs) for node in vertex.nodes) <= 2 else 1.7
-    places = [-1j * pitch * n for n in range(count)]
+    roomy = 1 if max(len(node.legs) for node in vertex.nodes) <= 2 else 2.2
+    turns, places = [1 + 0j] * count, [-0.75j * roomy * n for n in range(count)]
     picture = Picture()
     if count == 2:
         picture.strokes.append(Stroke(straight(*places), disorder=True))
     elif count > 2:
-        # Side by side under their hub, the nodes leave room for each other's lines.
-        places = [complex(2.5 * n) for n in range(count)]
-        hub = sum(places) / count + 0.9j
-        picture.strokes += [Stroke(straight(place, hub), disorder=True) for place in places]
-        picture.mark(hub, "cumulant")
+        # The nodes of a higher cumulant ring its hub.
+        turns = [cmath.rect(1, -2 * math.pi * n / count) for n in range(count)]
+        places = [1j * turn * roomy * (0.4 * count - 0.55) for turn in turns]
+        picture.strokes += [Stroke(straight(place, 0), disorder=True) for place in places]
+        picture.mark(0, "cumulant")
 
     numbers = itertools.count()
-    for at, node in zip(places, vertex.nodes, strict=True):
+    for at, turn, node in zip(places, turns, vertex.nodes, strict=True):
         legs = len(node.legs)
         # Lines run from right to left, so a response field leaves to the left.
         first = math.pi if legs > 1 or any(leg.field.partner for leg in node.legs) else 0
         first -= math.pi / legs if legs > 2 and legs % 2 == 0 else 0
         for n, (field, slots) in enumerate(node.legs):
-            side = cmath.rect(1, first - 2 * math.pi * n / legs)
+            side = turn * cmath.rect(1, first - 2 * math.pi * n / legs)
             ends = (at, at + _LEG * side) if field.partner else (at + _LEG * side, at)
             paired = (h.partner for h in notation.words.heads if isinstance(h, Field))
             picture.line(straight(*ends), directed=bool(field.partner) or field in paired)

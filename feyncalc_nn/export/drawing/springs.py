@@ -29,7 +29,8 @@ _LOOP_RADIUS = 0.3
 
 
 def sketch(graph: Graph) -> Sketch:
-    links, hubs = list(graph.lines), []
+    links = list(graph.lines)
+    hubs: list[int] = []
     for members in graph.cumulants:
         if len(members) == 2:
             links.append((members[0], members[1]))
@@ -112,7 +113,7 @@ def _curves(links: list[tuple[int, int]], drawn: Sketch) -> dict[int, Bezier]:
     for number, link in enumerate(links):
         bundles[min(link), max(link)].append(number)
     curves: dict[int, Bezier] = {}
-    leaving = defaultdict(list)
+    leaving: dict[int, list[complex]] = defaultdict(list)
     for (a, b), numbers in bundles.items():
         if a == b:
             continue

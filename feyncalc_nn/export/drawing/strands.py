@@ -61,7 +61,7 @@ def sketch(graph: Graph) -> Sketch:
             below = (len(rows) > 1 and held != {0}) or (len(rows) == 1 and bool(loops))
             _arch(points, -1 if below else 1, drawn)
         elif len(members) == 2:
-            drawn.dashes.append(drawn.route(*points))
+            drawn.dashes.append(drawn.route(points[0], points[1]))
         else:
             _star(points, drawn)
     return drawn

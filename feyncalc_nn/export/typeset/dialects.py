@@ -56,6 +56,10 @@ class Dialect(ABC):
     def display(self, equations: Sequence[Equation]) -> str:
         """The equations, aligned and broken into lines."""
 
+    def room_above(self, room: float, below: str) -> float:
+        """The width that a fraction with this denominator leaves for its numerator."""
+        return room
+
     def after_fraction(self, factors: list[Piece]) -> list[Piece]:
         """The factors that follow a fraction, set off so that they are not read as part of it."""
         return factors
@@ -85,7 +89,7 @@ class Latex(Dialect):
     """Widths are in em. Brackets have fixed sizes, so that a line can break inside them."""
 
     space, times, margin, indent = r"\,", r"\times ", 8.0, 1.0
-    signs: Mapping[str, str] = {"→": r"\to", "~": r"\sim", "≠": r"\neq", "O": r"\mathcal{O}"}
+    signs: Mapping[str, str] = {"→": r"\to", "~": r"\sim", "≠": r"\neq"}
 
     def measure(self, text: str) -> float:
         return tex.width(text)
@@ -117,13 +121,15 @@ class Latex(Dialect):
     def rows(self, equations: Sequence[Equation]) -> list[str]:
         lefts = [self.measure(equation.left) for equation in equations]
         widest = max((left for left in lefts if left <= self.margin), default=0)
-        room = self.width - widest - self.measure("=")
+        room = self.width - widest - self.measure("=" if any(lefts) else r"\quad")
         rows = []
         for (left, right, relation), size in zip(equations, lefts, strict=True):
             if size > self.margin:
                 rows.append(f"&{left}")
             (_, first), *rest = self.lines(right, room)
             sign = self.signs.get(relation, relation) + " " if left else ""
+            # With nothing before it, a minus would be spaced as a subtraction.
+            first = first if left or first[0] != "-" else "{-}" + first[1:]
             rows.append(f"{left if size <= self.margin else ''} &{sign}{first}".lstrip())
             rows += ["&" + r"\quad" * steps + f" {line}" for steps, line in rest]
         return rows
@@ -156,6 +162,9 @@ class Plain(Dialect):
         simple = all(piece.depth > below[0].depth for piece in below[1:])
         bottom = self.join(below) if simple else f"({self.join(below)})"
         return f"{top}/{bottom}" if " " not in top + bottom else f"{top} / {bottom}"
+
+    def room_above(self, room: float, below: str) -> float:
+        return room - len(f" / ({below})")
 
     def after_fraction(self, factors: list[Piece]) -> list[Piece]:
         return [first._replace(text=self.times + first.text) for first in factors[:1]] + factors[1:]

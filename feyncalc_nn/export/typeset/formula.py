@@ -27,6 +27,7 @@ class Writer:
         leading: Collection[sympy.Symbol] = (),
     ) -> None:
         self.dialect, self.names, self.leading = dialect, names, leading
+        self._written: dict[tuple[_Factor, int], list[Piece]] = {}
 
     def expression(self, expression: sympy.Expr, depth: int = 0) -> list[Piece]:
         terms = expression.as_ordered_terms() if expression.is_Add else [expression]
@@ -52,27 +53,26 @@ class Writer:
             return self._row(above, depth) + further or [Piece("1", depth)]
 
         # A fraction cannot break, so its longest factors move out until the rest fits on a line.
-        room = self.dialect.width - self.dialect.margin - 2 * self.dialect.indent * (depth + 1)
-        top = [self._factor(factor, depth) for factor in above]
+        dialect = self.dialect
+        room = dialect.width - dialect.margin - 2 * dialect.indent * (depth + 1)
         outside: list[Piece] = []
-        while not self._fits(top, room):
-            outside = top.pop() + outside
-        while not self._fits([self._factor(factor, depth) for factor in below], room):
+        while not self._fits(below, depth, room):
             base, exponent = below.pop()
-            outside += self._factor(_Factor(base, -exponent), depth)
-        while top and below and self._width(self._fraction(above[: len(top)], below, depth)) > room:
-            outside = top.pop() + outside
+            outside = self._factor(_Factor(base, -exponent), depth) + outside
         if not below:
-            return [piece for factor in top for piece in factor] + outside + further
-        fraction = self._fraction(above[: len(top)], below, depth)
-        return [Piece(fraction, depth), *self.dialect.after_fraction(outside + further)]
+            return self._row(above, depth) + outside + further
+        room = dialect.room_above(room, dialect.join(self._row(below, depth)))
+        while not self._fits(above, depth, room):
+            outside = self._factor(above.pop(), depth) + outside
+        fraction = Piece(self._fraction(above, below, depth), depth)
+        return [fraction, *dialect.after_fraction(outside + further)]
 
-    def _width(self, text: str) -> float:
-        return self.dialect.measure(text)
-
-    def _fits(self, factors: Sequence[Sequence[Piece]], room: float) -> bool:
-        space = self.dialect.space
-        return not factors or sum(self._width(space + p.text) for f in factors for p in f) <= room
+    def _fits(self, factors: Sequence[_Factor], depth: int, room: float) -> bool:
+        """A number always stays: behind another factor it would be misread."""
+        if all(factor.base.is_Integer for factor in factors):
+            return True
+        pieces = self._row(factors, depth)
+        return sum(self.dialect.measure(self.dialect.space + p.text) for p in pieces) <= room
 
     def _fraction(self, above: Sequence[_Factor], below: Sequence[_Factor], depth: int) -> str:
         def side(factors: Sequence[_Factor]) -> list[Piece]:
@@ -111,6 +111,12 @@ class Writer:
         return [piece for factor in factors for piece in self._factor(factor, depth)]
 
     def _factor(self, factor: _Factor, depth: int) -> list[Piece]:
+        """The same sums recur in many terms, and are tried in several places, so they are kept."""
+        if (factor, depth) not in self._written:
+            self._written[factor, depth] = self._write(factor, depth)
+        return self._written[factor, depth]
+
+    def _write(self, factor: _Factor, depth: int) -> list[Piece]:
         base, exponent = factor
         if base.is_Add:
             pieces = self.expression(base, depth + 1)

@@ -40,6 +40,7 @@ class _Indices:
         self.notation, self.free = notation, free
         self.numbers = {slot: n for n, slot in enumerate(free)}
         self.uses: Counter[Slot] = Counter()
+        self.has_power = False
 
     def name(self, slot: Slot) -> str:
         self.uses[slot] += 1
@@ -72,6 +73,7 @@ class _Indices:
         written = []
         for leg, same in itertools.groupby(legs):
             power = len(list(same))
+            self.has_power |= power > 1
             names = [self.name(slot) for slot in leg.slots * power]
             text = self.notation.indexed(self.notation.head(leg.field), "".join(names[:1]))
             written.append(text if power == 1 else self.notation.dialect.power(text, power))
@@ -81,7 +83,8 @@ class _Indices:
         summed = [slot for slot in self.numbers if slot not in self.free]
         fixed = (slot for slot in self.uses if slot not in summed)
         if not summed or (
-            all(self.uses[slot] == 2 for slot in summed)
+            not self.has_power
+            and all(self.uses[slot] == 2 for slot in summed)
             and all(self.uses[s] == 1 or getattr(s, "name", "").startswith("*") for s in fixed)
         ):
             return written
@@ -91,15 +94,17 @@ class _Indices:
 
 def _along_lines(factors: Sequence[Factor], names: _Indices) -> list[str]:
     """The factors in the order in which one meets them, starting from an external index."""
-    waiting, written = list(factors), []
-    while waiting:
-        following = min(
-            waiting,
-            key=lambda f: min(
-                (names.rank(s) for s in f.slots if isinstance(s, int) or not written),
-                default=len(names.numbers) - 0.5,
-            ),
+    waiting, written = list(factors), list[str]()
+
+    def place(factor: Factor) -> tuple[bool, float]:
+        # A vector ends its line, and a second external index starts a line of its own.
+        ranks = (names.rank(s) for s in factor.slots if isinstance(s, int) or not written)
+        return factor.tensor.rank < 2 and bool(written), min(
+            ranks, default=len(names.numbers) - 0.5
         )
+
+    while waiting:
+        following = min(waiting, key=place)
         waiting.remove(following)
         written.append(names.factor(following))
     return written

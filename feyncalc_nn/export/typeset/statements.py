@@ -74,7 +74,7 @@ def series(large: LargeSize, notation: Notation) -> list[Piece]:
     def power(exponent: int) -> list[str]:
         return [] if exponent == 0 else [size if exponent == 1 else dialect.power(size, exponent)]
 
-    remainder = f"{dialect.signs.get('O', 'O')}({power(-large.depth - 1)[0]})"
+    remainder = f"O({power(-large.depth - 1)[0]})"
     terms = [(large.coefficients[k], power(k)) for k in sorted(large.coefficients, reverse=True)]
     return notation.writer.sum([*terms, (sympy.S.One, [remainder])])
 
