@@ -23,14 +23,14 @@ DOTS_PER_INCH = 200
 
 def plot(
     result: Curve | Scan,
-    ax: Any = None,
+    ax: Any,
     *,
-    theories: Sequence[str] | None = None,
-    residuals: bool = True,
-    limits: bool = True,
-    color: Any = None,
-    label: str | None = None,
-    title: str | None = None,
+    theories: Sequence[str] | None,
+    residuals: bool,
+    limits: bool,
+    color: Any,
+    label: str | None,
+    title: str | None,
 ) -> Axes:
     """Draw the result; the arguments are those of ``Curve.plot``."""
     keys = _chosen(result, theories)
@@ -89,7 +89,7 @@ def as_png(result: Curve | Scan) -> bytes:
 
 def _figure(result: Curve | Scan) -> Figure:
     figure = Figure()
-    plot(result, _panels(figure, _has_residuals(result)))
+    result.plot(_panels(figure, _has_residuals(result)))
     return figure
 
 

@@ -121,7 +121,7 @@ def learning_curve(
         sizes=np.array(points),
         theory=prediction.theory,
         valid=prediction.valid,
-        limits=theories.limits(network, ridge),
+        limits=theories.limits(network, ridge, prediction),
         extras={"counts": counts},
         pool_error=errors | prediction.pool_error,
         # Last of the work, so that Ctrl-C in the trials returns at once.

@@ -185,9 +185,10 @@ class Theories:
         errors = np.hypot.reduce(spread, axis=0) * np.sqrt(1 - 1 / len(sums))
         return {str(n): row for n, row in enumerate(errors)}
 
-    def limits(self, network: Network, ridge: float) -> dict[str, float]:
+    def limits(self, network: Network, ridge: float, prediction: Prediction) -> dict[str, float]:
         """D → ∞ at fixed class fractions: each partial sum that converges, and the true value."""
-        limits = self._series_limits(network, ridge) if self.has_series else {}
+        exists = self.has_series and np.isfinite(prediction.theory["0"]).any()
+        limits = self._series_limits(network, ridge) if exists else {}
         exact = exact_limit(self.task, network, ridge=ridge, observable=self.observable)
         return limits if exact is None else limits | {"exact": exact}
 
