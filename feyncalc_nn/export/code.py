@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import sympy
-from sympy.printing.codeprinter import PrintMethodNotImplementedError
+from sympy.printing.codeprinter import CodePrinter, PrintMethodNotImplementedError
 from sympy.printing.mathematica import MCodePrinter
 from sympy.printing.numpy import NumPyPrinter
 
@@ -27,7 +27,9 @@ _PYTHON_NAMES = {*keyword.kwlist, "numpy", "math", "sum", "abs", "others", "shap
 Names = Mapping[sympy.Symbol, str]
 
 
-class _NumPy(NumPyPrinter):
+class _Renaming(CodePrinter):
+    """Prints symbols by the given names, and raises at a function that it does not know."""
+
     def __init__(self, names: Names) -> None:
         super().__init__({"strict": True})
         self.names = names
@@ -35,6 +37,8 @@ class _NumPy(NumPyPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         return self.names[symbol]
 
+
+class _NumPy(_Renaming, NumPyPrinter):
     def _print_Add(self, expr: sympy.Expr, order: Any = None) -> str:
         if len(expr.args) <= _MAX_CHAINED:
             return str(super()._print_Add(expr, order))
@@ -45,13 +49,8 @@ class _NumPy(NumPyPrinter):
         return f"numpy.vectorize({fqn})" if fqn.startswith("math.") else fqn
 
 
-class _Mathematica(MCodePrinter):
-    def __init__(self, names: Names) -> None:
-        super().__init__({"strict": True})
-        self.names = names
-
-    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
-        return self.names[symbol]
+class _Mathematica(_Renaming, MCodePrinter):
+    pass
 
 
 def numpy_code(form: ClosedForm, name: str) -> str:

@@ -114,7 +114,7 @@ def beside(caption: str, picture: Picture, formulas: Sequence[Equation], notatio
     right = width - left - _GUTTER
     return "\n".join(
         [
-            rf"\par\medskip\noindent\begin{{minipage}}{{{left:.1f}em}}",
+            rf"\par\bigskip\noindent\begin{{minipage}}{{{left:.1f}em}}",
             diagram_tikz.code(picture, (left - 0.2) / _EM_PER_CENTIMETRE),
             rf"\end{{minipage}}\hfill\begin{{minipage}}{{{right:.1f}em}}\raggedright",
             rf"\textit{{{escape(caption)}}}\\[0.5ex]",

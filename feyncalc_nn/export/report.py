@@ -29,6 +29,7 @@ _PREAMBLE = r"""\documentclass[10pt,fleqn]{article}
 \usepackage{amsmath,amssymb,tikz}
 \allowdisplaybreaks
 \setlength{\mathindent}{1em}
+\setlength{\jot}{5pt}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.7ex}
 \setcounter{secnumdepth}{0}
@@ -43,7 +44,8 @@ _MARKS = (
 _DISORDER_MARKS = "Dashed lines join the factors of one cumulant, from the third on at a diamond. "
 _VALUE = (
     "A diagram is its weight times its vertices and propagators, with each source set to 1. "
-    "Where the observable is a combination, its factor follows the weight in brackets."
+    "Where the observable is a combination, its factor follows the weight in brackets. "
+    "The formula beside a diagram includes both."
 )
 
 

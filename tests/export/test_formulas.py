@@ -140,6 +140,7 @@ def test_renaming_tells_the_kernel_from_the_variance_of_its_entries():
     [
         ({"kappa": "k"}, "cannot rename kappa: the names are .*K"),
         ({"K": "v"}, "K and v would both be typeset as v"),
+        ({"m": "C"}, r"m\[\] and C\[\] would both be typeset as C"),
         ({"K": r"\frac{a"}, "balanced braces"),
         ({"K": "$k$"}, "without"),
         ({"K": ""}, "LaTeX for K"),
@@ -163,6 +164,20 @@ def test_an_abbreviation_never_looks_like_a_symbol_of_the_user():
     values = {"D": Fraction(6), "a": Fraction(2), "b": Fraction(1, 2), r"\lambda": Fraction(5)}
     values = with_definitions(equations, values, {"c", r"{\lambda}'"})
     assert evaluate(equations[0][2], values) == Fraction(10, 3)
+
+
+def test_a_summed_index_never_looks_like_an_external_one():
+    (i,), (alpha,) = fc.indices("i"), fc.indices("alpha", "member")
+    phi, J = fc.Field("phi"), fc.Tensor("J", 2)
+    assert r"J_{{\alpha}\beta}\,\phi_{\beta}" in fc.Action(J[alpha, i] * phi[i]).latex()
+
+
+def test_the_mean_kernel_never_looks_like_a_tensor_of_the_user():
+    action, (i, k) = fc.msrdj_action(), fc.indices("i k")
+    action += action["Qt"][i] * fc.Tensor("m", 2)[i, k] * action["Q"][k]
+    averaged = action.average().latex()
+    assert r"\,m_{\alpha\beta}" in averaged
+    assert r"\,{m}'_{\alpha\beta}" in averaged
 
 
 def test_incomplete_terms_are_marked_in_every_form():

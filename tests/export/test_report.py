@@ -100,6 +100,15 @@ def test_a_users_text_stays_text(compiled):
         assert kept in text
 
 
+def test_entries_that_are_not_rational_in_the_size(compiled):
+    action, size = vector_model().action, sympy.Symbol("D")
+    action = fc.Action(action.expression.subs("m", sympy.sqrt(size)), sources=action.sources)
+    derivation = quietly(vector_model().observable, action=action, blocks=fc.Blocks())
+    source = report.document(Contents(derivation))
+    assert r"c &= \sqrt{{D}}" in source
+    assert "Closed form" in compiled(source)
+
+
 def test_save_writes_latex_or_pdf_and_nothing_else(program, tmp_path):
     program("pdflatex")
     assert regression().save(tmp_path / "a b.tex", {"K": r"\kappa"}) == tmp_path / "a b.tex"

@@ -71,7 +71,7 @@ def of_vertex(vertex: Term, notation: Notation) -> Picture:
     elif count > 2:
         # The nodes of a higher cumulant ring its hub.
         turns = [cmath.rect(1, -2 * math.pi * n / count) for n in range(count)]
-        places = [1j * turn * roomy * (0.4 * count - 0.55) for turn in turns]
+        places = [1j * turn * roomy * (0.4 * count - 0.25) for turn in turns]
         picture.strokes += [Stroke(straight(place, 0), disorder=True) for place in places]
         picture.mark(0, "cumulant")
 

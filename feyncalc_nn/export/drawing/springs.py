@@ -1,7 +1,7 @@
 """The layout of any diagram: nodes as far apart on the page as they are in the graph.
 
 Distances are matched by stress majorisation (Gansner, Koren and North 2004), from several starts.
-The shortest path between two sources is held level, so that it reads as the line being corrected.
+The shortest path between two sources is held level, as is a diagram that is one chain.
 """
 
 import cmath
@@ -62,6 +62,9 @@ def _arranged(simple: nx.Graph, nodes: list[int], graph: Graph) -> np.ndarray:
         return np.zeros(1, dtype=complex)
     sources = [n for n in nodes if n < len(graph.kinds) and graph.kinds[n] == "source"]
     spine = nx.shortest_path(simple, *sources) if len(sources) == 2 else []
+    ends = sorted((n for n in nodes if simple.degree[n] == 1), key=lambda n: n not in sources)
+    if len(ends) == 2 and nx.is_tree(simple):
+        spine = nx.shortest_path(simple, *ends)
     level = np.isin(nodes, spine)
     # Long distances are stretched a little, which pulls chains straight.
     distances = nx.floyd_warshall_numpy(simple, nodelist=nodes) ** 1.12 + np.eye(len(nodes))

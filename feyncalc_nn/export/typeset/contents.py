@@ -8,10 +8,11 @@ import sympy
 from feyncalc_nn.blocks.asymptotics import LargeSize
 from feyncalc_nn.blocks.closed_form import ClosedForm
 from feyncalc_nn.diagrams.diagram import Diagram
+from feyncalc_nn.errors import InputError
 from feyncalc_nn.export.derivation_json import large_size
 from feyncalc_nn.export.typeset.notation import Vocabulary
 from feyncalc_nn.export.typeset.vocabulary import vocabulary
-from feyncalc_nn.results.derivation import Derivation
+from feyncalc_nn.results.derivation import Derivation, SeriesTerm
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,16 @@ class Contents:
 
     @cached_property
     def larges(self) -> list[LargeSize | None]:
-        """Each term at large size. How an unevaluated diagram grows is unknown, so it has none."""
-        terms = self.derivation.terms
-        return [None if term.unevaluated else large_size(term, self.depth) for term in terms]
+        return [self._large(term) for term in self.derivation.terms]
+
+    def _large(self, term: SeriesTerm) -> LargeSize | None:
+        try:
+            return large_size(term, self.depth)
+        except InputError:
+            # A term that is not rational in the size has no expansion, but still a report.
+            if self.depth is not None:
+                raise
+            return None
 
     @property
     def limits_left_out(self) -> bool:

@@ -96,12 +96,12 @@ def _along_lines(factors: Sequence[Factor], names: _Indices) -> list[str]:
     """The factors in the order in which one meets them, starting from an external index."""
     waiting, written = list(factors), list[str]()
 
-    def place(factor: Factor) -> tuple[bool, float]:
-        # A vector ends its line, and a second external index starts a line of its own.
-        ranks = (names.rank(s) for s in factor.slots if isinstance(s, int) or not written)
-        return factor.tensor.rank < 2 and bool(written), min(
-            ranks, default=len(names.numbers) - 0.5
-        )
+    def place(factor: Factor) -> tuple[bool, bool, int]:
+        """What continues the line comes first, then what ends it, then the next line."""
+        named = [names.numbers[slot] for slot in factor.slots if slot in names.numbers]
+        if named:
+            return False, factor.tensor.rank < 2, min(named)
+        return True, not any(isinstance(slot, Index) for slot in factor.slots), 0
 
     while waiting:
         following = min(waiting, key=place)

@@ -15,7 +15,7 @@ from feyncalc_nn.export.typeset.dialects import Dialect, Latex
 from feyncalc_nn.export.typeset.formula import Writer
 from feyncalc_nn.export.typeset.text import MATH, escape, mathematics
 from feyncalc_nn.fields.observable import Observable
-from feyncalc_nn.fields.tensors import Cumulant, Field, Index, Inverse, Tensor
+from feyncalc_nn.fields.tensors import Cumulant, Field, Index, Inverse, Tensor, delta
 
 Head = Tensor | Field
 Renamings = Mapping[Any, str] | None
@@ -43,31 +43,34 @@ class Notation:
         self.dialect, self.words = dialect, words
         self.is_latex = isinstance(dialect, Latex)
         self._renamed = _by_name(renamings, words)
-        self.symbols = self._symbol_names()
+        self._owners: dict[tuple[str, bool], tuple[Any, str]] = {}
+        self.symbols = {s: self._symbol(s) for s in sorted(words.symbols, key=self._precedence)}
         self.writer = Writer(dialect, self.symbols, words.leading)
-        written = {*self.symbols.values(), *map(self.external, words.external)}
-        written |= {self.head(head) for head in words.heads if head.name != "delta"}
+        heads = sorted(words.heads, key=lambda h: (not self._renaming(h), isinstance(h, Cumulant)))
+        names = [*self.symbols.values(), *map(self.external, words.external)]
+        written = set(map(_look, names + [self.head(h) for h in heads if h != delta]))
         self._letters = [c for c in _INDEX_LETTERS if not {c, MATH[c]} & written]
         self._spare = _spare_names(written)
         self._matrices: dict[Any, str] = {}
 
-    def _symbol_names(self) -> dict[sympy.Symbol, str]:
+    def _symbol(self, symbol: sympy.Symbol) -> str:
         if not self.is_latex:
-            return {symbol: symbol.name for symbol in self.words.symbols}
-        owners: dict[str, sympy.Symbol] = {}
-        names = {}
-        for symbol in sorted(self.words.symbols, key=self._precedence):
-            gloss = self.words.glossary.get(symbol)
-            name = self._renamed.get(symbol.name) or (gloss and gloss.latex) or default(symbol.name)
-            name = name if tex.is_one_symbol(name) else f"({name})"
-            while (other := owners.setdefault(re.sub("[{} ]", "", name), symbol)) != symbol:
-                if other.name in self._renamed:
-                    raise InputError(
-                        f"{other} and {symbol} would both be typeset as {name}; rename both"
-                    )
-                name = f"{{{name}}}'"
-            names[symbol] = name
-        return names
+            return str(symbol.name)
+        gloss = self.words.glossary.get(symbol)
+        latex = self._renamed.get(symbol.name) or (gloss and gloss.latex) or default(symbol.name)
+        return self._claim(_whole(latex), symbol, symbol.name, has_indices=False)
+
+    def _claim(self, latex: str, owner: Any, name: str, *, has_indices: bool) -> str:
+        """The LaTeX, with as many primes as make it the owner's alone."""
+        while True:
+            other, its_name = self._owners.setdefault((_look(latex), has_indices), (owner, name))
+            if other == owner:
+                return latex
+            if its_name in self._renamed:
+                raise InputError(
+                    f"{its_name} and {name} would both be typeset as {latex}; rename both"
+                )
+            latex = f"{{{latex}}}'"
 
     def _precedence(self, symbol: sympy.Symbol) -> tuple[bool, bool, str]:
         """Of two symbols that look alike, such as lambda and lam, the abbreviation is primed."""
@@ -95,19 +98,22 @@ class Notation:
 
     def head(self, head: Head) -> str:
         """A tensor or field without its indices."""
-        names = _names_of(head)
+        name = _names_of(head)[-1]
         if not self.is_latex:
-            return names[-1]
-        for name in names:
-            if f"{name}[]" in self._renamed:
-                return _whole(self._renamed[f"{name}[]"])
-        if not isinstance(head, Cumulant):
-            return _whole(mathematics(head.latex)) if head.latex else default(head.name)
-        if head.of.moment_names:
-            return default(names[-1])
-        return (
-            rf"\bar{{{self.head(head.of)}}}" if head.order == 1 else f"C^{{{self.head(head.of)}}}"
-        )
+            return name
+        # All higher cumulants share one letter, since their indices tell them apart.
+        owner = head.of.cumulant(min(head.order, 2)) if isinstance(head, Cumulant) else head
+        latex = _whole(self._renaming(head) or self._unrenamed(head, name))
+        return self._claim(latex, owner, f"{name}[]", has_indices=head.rank > 0)
+
+    def _renaming(self, head: Head) -> str | None:
+        return next(filter(None, (self._renamed.get(f"{n}[]") for n in _names_of(head))), None)
+
+    def _unrenamed(self, head: Head, name: str) -> str:
+        if not isinstance(head, Cumulant) or head.of.moment_names:
+            return mathematics(head.latex) if head.latex else default(name)
+        random = self.head(head.of)
+        return rf"\bar{{{random}}}" if head.order == 1 else f"C^{{{random}}}"
 
     def indexed(self, head: str, below: str, *, inverse: bool = False) -> str:
         if self.is_latex:
@@ -151,6 +157,11 @@ def default(name: str) -> str:
         return latex
     stem, _, below = re.sub(r"^([A-Za-z]+)(\d)", r"\1_\2", name).partition("_")
     return tex.scripted(rf"\mathit{{{stem}}}", below=below.replace("_", ","))
+
+
+def _look(latex: str) -> str:
+    """Equal for names that differ only in their braces."""
+    return re.sub("[{} ]", "", latex)
 
 
 def _whole(latex: str) -> str:
