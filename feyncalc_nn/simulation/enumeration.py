@@ -31,15 +31,6 @@ MAX_CASES = 10**7
 
 MAX_DIGITS = 1000
 
-OBSERVABLES = (
-    "mean",
-    "variance",
-    "training-variance",
-    "test-variance",
-    "posterior-variance",
-    "loss",
-)
-
 Number = float | Fraction
 
 

@@ -88,29 +88,28 @@ def simulate(
     """
     ridge = _checks.real("ridge", ridge, minimum=0)
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
-    return _run(_plan(task, [network], ridge, sizes, observable, memory, schedule), schedule)[0]
+    problem = Problem.checked(task, [network], ridge, sizes, observable)
+    return _run(_plan(problem, schedule, memory), schedule)[0]
 
 
 def simulate_many(
-    task: Task,
-    networks: Sequence[Network],
-    *,
-    ridges: float | Sequence[float],
-    sizes: Sequence[int],
-    observable: str = "mean",
-    memory: int = MEMORY,
-    **options: Any,
+    task: Task, networks: Sequence[Network], **arguments: Any
 ) -> tuple[Simulation, ...]:
     """Simulate each network with its ridge, all on the same training sets.
 
     The points are drawn and their overlaps computed once, and the noise largely cancels between
-    neighbours in a scan. The ``options`` are those of ``simulate``, from ``trials`` on.
+    neighbours in a scan. The arguments are those of ``simulate``, but for ``ridges``: one number,
+    or one for each network.
     """
-    schedule = Schedule(**options)
-    return _run(_plan(task, networks, ridges, sizes, observable, memory, schedule), schedule)
+    return _run(*_plan_many(task, networks, **arguments))
 
 
-def check_simulation(
+def check_simulation(task: Task, networks: Sequence[Network], **arguments: Any) -> None:
+    """Raise now what ``simulate_many`` would raise before its first trial."""
+    saved_trials(*_plan_many(task, networks, **arguments))
+
+
+def _plan_many(
     task: Task,
     networks: Sequence[Network],
     *,
@@ -119,26 +118,15 @@ def check_simulation(
     observable: str = "mean",
     memory: int = MEMORY,
     **options: Any,
-) -> None:
-    """Raise now what ``simulate_many`` would raise before its first trial."""
+) -> tuple[RegressionTrials, Schedule]:
     schedule = Schedule(**options)
-    saved_trials(_plan(task, networks, ridges, sizes, observable, memory, schedule), schedule)
+    problem = Problem.checked(task, networks, ridges, sizes, observable)
+    return _plan(problem, schedule, memory), schedule
 
 
-def _plan(
-    task: Task,
-    networks: Sequence[Network],
-    ridges: float | Sequence[float],
-    sizes: Sequence[int],
-    observable: str,
-    memory: int,
-    schedule: Schedule,
-) -> RegressionTrials:
-    return RegressionTrials(
-        Problem.checked(task, networks, ridges, sizes, observable),
-        memory=_checks.integer("memory", memory),
-        trials=schedule.trials if schedule.tolerance is None else MAX_TRIALS,
-    )
+def _plan(problem: Problem, schedule: Schedule, memory: int) -> RegressionTrials:
+    trials = schedule.trials if schedule.tolerance is None else MAX_TRIALS
+    return RegressionTrials(problem, memory=_checks.integer("memory", memory), trials=trials)
 
 
 def _run(experiment: RegressionTrials, schedule: Schedule) -> tuple[Simulation, ...]:
