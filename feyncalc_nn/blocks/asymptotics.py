@@ -9,7 +9,7 @@ import sympy
 
 from feyncalc_nn import _checks
 from feyncalc_nn._display import Typeset
-from feyncalc_nn.blocks.rational import Polynomial, Rational, Ring, split
+from feyncalc_nn.blocks.rational import Polynomial, Rational, Ring, split, to_sympy
 from feyncalc_nn.blocks.shape import Shaper
 from feyncalc_nn.blocks.structure import Gloss
 from feyncalc_nn.errors import InputError
@@ -83,7 +83,7 @@ def expand(form: _Form, depth: int, fractions: Sequence[Any] | None) -> LargeSiz
 
     shaper = Shaper(ring, form._grouping, (), {})
     coefficients = {k: shaper.shape(c) for k, c in series.items() if not c.numerator.is_zero()}
-    conditions = (ring.to_sympy(ring.factors[n]) for n in reciprocal.denominator)
+    conditions = (to_sympy(*ring.narrowed(ring.factors[n])) for n in reciprocal.denominator)
     ordered = tuple(sorted(conditions, key=sympy.default_sort_key))
     return LargeSize(size, coefficients, depth, ordered, {**form._glossary, **glossary})
 

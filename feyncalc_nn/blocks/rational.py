@@ -73,9 +73,11 @@ class Ring:
 
     def factorise(self, polynomial: Polynomial) -> tuple[Any, Counter[int]]:
         """A constant, and the power of each irreducible factor by its place in ``factors``."""
-        constant, found = polynomial.factor()
+        small, used = _narrowed(polynomial)
+        constant, found = small.factor()
         powers: Counter[int] = Counter()
-        for factor, power in found:
+        for narrow, power in found:
+            factor = narrow.project_to_context(self.context, dict(enumerate(used)))
             if factor not in self.factors:
                 self.factors.append(factor)
             powers[self.factors.index(factor)] = int(power)
@@ -89,12 +91,26 @@ class Ring:
         wanted = set(symbols)
         return [n for n, variable in enumerate(self.variables) if variable in wanted]
 
-    def monomial(self, exponents: Sequence[int]) -> sympy.Expr:
-        powers = zip(self.variables, exponents, strict=True)
-        return sympy.Mul(*(variable ** int(power) for variable, power in powers if power))
+    def narrowed(self, polynomial: Polynomial) -> tuple[Polynomial, list[sympy.Expr]]:
+        """The polynomial in only the variables that it holds, and these variables."""
+        small, used = _narrowed(polynomial)
+        return small, [self.variables[n] for n in used]
 
-    def to_sympy(self, polynomial: Polynomial) -> sympy.Expr:
-        return sympy.Add(*(rational(c) * self.monomial(e) for e, c in polynomial.terms()))
+
+def _narrowed(polynomial: Polynomial) -> tuple[Polynomial, list[int]]:
+    # Exponents are dense, so with many classes nearly all of the work would be on zeros.
+    used = [n for n, degree in enumerate(polynomial.degrees()) if degree > 0] or [0]
+    context = flint.fmpq_mpoly_ctx.get(("x", len(used)))
+    return polynomial.project_to_context(context, {n: k for k, n in enumerate(used)}), used
+
+
+def powers_of(variables: Sequence[sympy.Expr], exponents: Sequence[int]) -> list[sympy.Expr]:
+    return [x ** int(power) for x, power in zip(variables, exponents, strict=True) if power]
+
+
+def to_sympy(polynomial: Polynomial, variables: Sequence[sympy.Expr]) -> sympy.Expr:
+    terms = polynomial.terms()
+    return sympy.Add(*(sympy.Mul(rational(c), *powers_of(variables, e)) for e, c in terms))
 
 
 def rational(number: Any) -> sympy.Rational:
@@ -103,14 +119,23 @@ def rational(number: Any) -> sympy.Rational:
 
 def split(polynomial: Polynomial, positions: Sequence[int]) -> dict[tuple[int, ...], Polynomial]:
     """The coefficient of each monomial in the variables at ``positions``, by its exponents."""
-    groups: dict[tuple[int, ...], dict[tuple[int, ...], Any]] = {}
-    for exponents, coefficient in polynomial.terms():
-        inner, outer = list(exponents), [0] * len(exponents)
-        for n in positions:
-            outer[n], inner[n] = int(inner[n]), 0
-        groups.setdefault(tuple(outer), {})[tuple(inner)] = coefficient
-    context = polynomial.context()
-    return {outer: context.from_dict(terms) for outer, terms in groups.items()}
+    generators = polynomial.context().gens()
+    groups = {}
+    # Dividing off one variable at a time keeps the terms inside FLINT.
+    pending = [(polynomial, [0] * len(generators), 0)]
+    while pending:
+        rest, exponents, start = pending.pop()
+        degrees = rest.degrees()
+        for at, n in enumerate(positions[start:], start):
+            if degrees[n] > 0:
+                quotient, rest = divmod(rest, generators[n])
+                if not quotient.is_zero():
+                    pending.append(
+                        (quotient, [*exponents[:n], exponents[n] + 1, *exponents[n + 1 :]], at)
+                    )
+        if not rest.is_zero():
+            groups[tuple(exponents)] = rest
+    return groups
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,10 @@ import functools
 import operator
 from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import sympy
 
-from feyncalc_nn.blocks.rational import Polynomial, Rational, Ring, rational, split
+from feyncalc_nn.blocks.rational import Rational, Ring, powers_of, rational, split, to_sympy
 
 
 class Shaper:
@@ -28,7 +27,7 @@ class Shaper:
     ) -> None:
         self.ring = ring
         self.grouping = ring.positions(grouping)
-        self.others = ring.positions(set(ring.variables) - set(inner))
+        self.inner = set(inner)
         self.written: dict[int, sympy.Expr] = {}
         for symbol, definition in names.items():
             value = ring.convert(definition).cancelled()
@@ -47,7 +46,10 @@ class Shaper:
         above = functools.reduce(operator.and_, (group[2] for group in groups))
         below = functools.reduce(operator.or_, (group[3] for group in groups))
         terms = [
-            self._product([constant, self.ring.monomial(exponents)], powers - above + (below - own))
+            self._product(
+                [constant, *powers_of(self.ring.variables, exponents)],
+                powers - above + (below - own),
+            )
             for constant, exponents, powers, own in groups
         ]
         reciprocals = [self._factor(n) ** -power for n, power in below.items()]
@@ -58,12 +60,14 @@ class Shaper:
 
     def _factor(self, number: int) -> sympy.Expr:
         if number not in self.written:
-            parts = split(self.ring.factors[number], self.others)
-            collected = (self._factored(part, self.ring.monomial(e)) for e, part in parts.items())
-            self.written[number] = sympy.Add(*collected)
+            polynomial, variables = self.ring.narrowed(self.ring.factors[number])
+            outer = [n for n, variable in enumerate(variables) if variable not in self.inner]
+            terms = []
+            for exponents, part in split(polynomial, outer).items():
+                constant, factors = part.factor()
+                powers = [to_sympy(factor, variables) ** int(power) for factor, power in factors]
+                terms.append(
+                    sympy.Mul(rational(constant), *powers_of(variables, exponents), *powers)
+                )
+            self.written[number] = sympy.Add(*terms)
         return self.written[number]
-
-    def _factored(self, polynomial: Polynomial, monomial: sympy.Expr) -> Any:
-        constant, factors = polynomial.factor()
-        powers = (self.ring.to_sympy(factor) ** int(power) for factor, power in factors)
-        return sympy.Mul(rational(constant), monomial, *powers)

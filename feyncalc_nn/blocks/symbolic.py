@@ -40,7 +40,7 @@ class SymbolicReducer(Expansion):
         self.size_symbols = set().union(*(size.free_symbols for size in blocks.sizes))
         self.plain = set(self.size_symbols)
         self.fluctuating: set[sympy.Symbol] = set()
-        self.symbols = {*reserved, *self.size_symbols}
+        self.symbols = {*reserved, *self.size_symbols, *blocks._glossary}
         self.glossary: ChainMap[sympy.Symbol, Gloss] = ChainMap({}, blocks._glossary)
         # Abbreviations get their names last, when every symbol that they must avoid is known.
         self.definitions: dict[sympy.Dummy, sympy.Expr] = {}

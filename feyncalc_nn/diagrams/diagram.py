@@ -110,8 +110,8 @@ class Diagram(Typeset):
                 members = (n for n, (other, _) in enumerate(self._nodes) if other == owner)
                 graph.add_edges_from(((hub, member) for member in members), kind="disorder")
         for tail, head, line in self._lines:
-            kind = {"directed": line.directed, "retarded": line.retarded}
-            graph.add_edge(tail, head, kind="propagator", field=line.head.name, **kind)
+            traits = {"directed": line.directed, "retarded": line.retarded}
+            graph.add_edge(tail, head, kind="propagator", field=line.head.name, **traits)
         return graph
 
     @cached_property

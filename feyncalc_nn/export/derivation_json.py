@@ -1,8 +1,10 @@
 """A derivation as the JSON object that ``feyncalc-nn derive --json`` prints."""
 
+from contextlib import suppress
 from typing import Any
 
 from feyncalc_nn.blocks.asymptotics import LargeSize
+from feyncalc_nn.errors import InputError
 from feyncalc_nn.results.derivation import Derivation, SeriesTerm
 
 FORMAT = 1
@@ -21,7 +23,9 @@ def large_size(term: SeriesTerm, depth: int | None = None) -> LargeSize | None:
     quick = len(sizes) == 1 or (len(sizes) == 2 and term.order <= 1)
     indexed = any(line.inverse for line in term._sum.rules.propagators)
     if quick and indexed and all(size.is_Symbol for size in sizes):
-        return term.closed_form.large_size()
+        # Entries need not be rational in the size, and then there is no expansion to give.
+        with suppress(InputError):
+            return term.closed_form.large_size()
     return None
 
 

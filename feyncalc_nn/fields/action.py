@@ -107,7 +107,7 @@ class Action(Typeset):
             powers = Counter(source for part in parts for source in part.sources)
             return sources is None or powers <= Counter(sources)
 
-        terms = []
+        terms: list[Term] = []
         disordered: dict[Tensor, list[Term]] = {}
         for term in (term for term in self._terms if wanted([term])):
             random = [factor.tensor for factor in term.factors if factor.tensor.random]

@@ -113,10 +113,10 @@ class DenseSeries:
         mean = flint.fmpz_mat(size, size, list(self._tensor(1)[:size, :size].ravel()))
         self._determinant = int(mean.det())
         # Zeros in the rows and columns of the test points confine every sum to the training set.
-        self._adjugate = 0 * self._units
-        inverse = mean.inv() * self._determinant
+        self._adjugate: Any = 0 * self._units
+        inverse: Any = mean.inv()
         for i, j in np.ndindex(size, size):
-            self._adjugate[i, j] = int(inverse[i, j].p)
+            self._adjugate[i, j] = int(inverse[i, j] * self._determinant)
 
     def _tensor(self, k: int) -> Any:
         """The k-th cumulant with all of its 2k indices."""
@@ -164,9 +164,9 @@ class DenseSeries:
                 operands = [item for chain in chains for item in chain.fixed]
                 operands += [(self._tensor(len(g)), [*itertools.chain(*g)]) for g in groups]
                 flat = [item for operand in operands for item in operand]
-                value = int(np.einsum(*flat, [], optimize=("greedy", 10**7)))
+                value = Fraction(int(np.einsum(*flat, [], optimize=("greedy", 10**7))))
                 for chain in chains:
-                    value = Fraction(value * chain.sign, self._determinant**chain.inverses)
+                    value *= Fraction(chain.sign, self._determinant**chain.inverses)
                 total += value
         return total
 

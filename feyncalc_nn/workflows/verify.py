@@ -35,7 +35,7 @@ MAX_ORDER = 3
 _LARGEST_DENSE_SIZE = (7, 7, 5, 3)
 _LARGE_POINTS = 3
 # Fixed, because at other settings the next term can vanish by accident and bend the slope.
-_ENUMERATED_DIMS, _ENUMERATED_P, _ENUMERATED_RIDGE = (24, 48, 96), 0.8, 0.8
+_ENUMERATED_DIMS, _ENUMERATED_P, _ENUMERATED_RIDGE = (24, 48, 96), 0.9, 2.0
 _FALSE_ALARM = 1e-6
 _FEWEST_TRIALS = 30
 
@@ -222,8 +222,18 @@ def _simulation(
     for n, size in enumerate(run["sizes"]):
         deviation = float(series[n] - result.value[n])
         decides = run["trials"] >= _FEWEST_TRIALS and 2 * size <= task.dim and shrinking[n]
-        numbers = (series[n], result.value[n], result.error[n], deviation, truncation[n])
         passed = bool(np.abs(deviation) <= tolerance[n]) if decides else None
-        points.append(SimulatedPoint(size, *map(float, numbers), float(tolerance[n]), passed))
+        points.append(
+            SimulatedPoint(
+                size,
+                float(series[n]),
+                float(result.value[n]),
+                float(result.error[n]),
+                deviation,
+                float(truncation[n]),
+                float(tolerance[n]),
+                passed,
+            )
+        )
     verdicts = [point.passed for point in points if point.passed is not None]
     return SimulationCheck(all(verdicts) if verdicts else None, run["trials"], tuple(points))

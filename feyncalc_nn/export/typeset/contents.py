@@ -8,11 +8,10 @@ import sympy
 from feyncalc_nn.blocks.asymptotics import LargeSize
 from feyncalc_nn.blocks.closed_form import ClosedForm
 from feyncalc_nn.diagrams.diagram import Diagram
-from feyncalc_nn.errors import InputError
 from feyncalc_nn.export.derivation_json import large_size
 from feyncalc_nn.export.typeset.notation import Vocabulary
 from feyncalc_nn.export.typeset.vocabulary import vocabulary
-from feyncalc_nn.results.derivation import Derivation, SeriesTerm
+from feyncalc_nn.results.derivation import Derivation
 
 
 @dataclass(frozen=True)
@@ -26,16 +25,7 @@ class Contents:
 
     @cached_property
     def larges(self) -> list[LargeSize | None]:
-        return [self._large(term) for term in self.derivation.terms]
-
-    def _large(self, term: SeriesTerm) -> LargeSize | None:
-        try:
-            return large_size(term, self.depth)
-        except InputError:
-            # A term that is not rational in the size has no expansion, but still a report.
-            if self.depth is not None:
-                raise
-            return None
+        return [large_size(term, self.depth) for term in self.derivation.terms]
 
     @property
     def limits_left_out(self) -> bool:
