@@ -37,5 +37,5 @@ for layers, color in colors.items():
     scan.plot(right, theories=["1"], color=color, label=f"L = {layers}")
     scan.save(args.out / f"lindner_figure_4_L{layers}.json")
 right.set(title="(b) order 1; vertical lines mark the optima", ylabel=None)
-right.legend(loc="center right", fontsize="small", frameon=False)
+right.legend(loc=(0.76, 0.57), fontsize="small", frameon=False)
 figure.savefig(args.out / "lindner_figure_4.pdf")

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,6 +20,14 @@ def _sibling(target: Path) -> Path:
 def _is_stream(target: Path) -> bool:
     """A device or pipe, such as /dev/stdout, must be written in place and never replaced."""
     return target.exists() and not (target.is_file() or target.is_dir())
+
+
+def suffix_of(path: PathLike, allowed: Sequence[str]) -> str:
+    """The ending of ``path``, which chooses the file's format."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in allowed:
+        raise InputError(f"cannot write {path}: the name must end in {' or '.join(allowed)}")
+    return suffix
 
 
 def check_writable(path: PathLike) -> Path:

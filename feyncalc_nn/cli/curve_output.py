@@ -89,11 +89,11 @@ def run_curve(
 
 
 def _check_paths(output: Path | None, plot: Path | None, needed: list[Path]) -> None:
-    from feyncalc_nn.results.comparison import DATA_SUFFIXES, PLOT_SUFFIXES, suffix_of
+    from feyncalc_nn.results.comparison import DATA_SUFFIXES, PLOT_SUFFIXES
 
     taken = {path.expanduser().resolve() for path in needed}
     for path, suffixes in ((output, DATA_SUFFIXES), (plot, PLOT_SUFFIXES)):
         if path is not None:
-            suffix_of(path, suffixes)
+            _files.suffix_of(path, suffixes)
             if _files.check_writable(path).resolve() in taken:
                 raise InputError(f"cannot write {path}: this run needs that file for another use")

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from feyncalc_nn import _files
 from feyncalc_nn._display import exporter
+from feyncalc_nn._files import suffix_of
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.export import pdflatex
 from feyncalc_nn.export.typeset.contents import Contents
 from feyncalc_nn.export.typeset.dialects import Latex
 from feyncalc_nn.export.typeset.notation import Notation, checked_latex
-from feyncalc_nn.results.comparison import PLOT_SUFFIXES, suffix_of
+from feyncalc_nn.results.comparison import PLOT_SUFFIXES
 
 
 class Files:

@@ -15,7 +15,7 @@ from sympy.printing.numpy import NumPyPrinter
 from feyncalc_nn import __version__
 from feyncalc_nn.blocks.closed_form import ClosedForm
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.export.curve_labels import printable
+from feyncalc_nn.export.text import printable
 from feyncalc_nn.export.typeset import statements
 from feyncalc_nn.results.derivation import Derivation
 

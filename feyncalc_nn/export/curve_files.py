@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from feyncalc_nn import _files
-from feyncalc_nn.results.comparison import DATA_SUFFIXES, Comparison, suffix_of
+from feyncalc_nn.results.comparison import DATA_SUFFIXES, Comparison
 
 
 def save_numbers(result: Comparison, path: _files.PathLike) -> None:
     """Write JSON or CSV, as the name's ending says."""
     record = result.to_dict()
-    if suffix_of(path, DATA_SUFFIXES) == ".json":
+    if _files.suffix_of(path, DATA_SUFFIXES) == ".json":
         _files.write_text(path, json.dumps(record, indent=2, allow_nan=False) + "\n")
     else:
         _files.write_text(path, _as_csv(record))

@@ -2,13 +2,10 @@
 
 from typing import Any
 
+from feyncalc_nn.export.text import printable
+
 _BOOKKEEPING = ("version", "fingerprint", "format", "divided_by", "networks")
 _NEED_DEPTH = ("activation", "sigma_w2", "sigma_u2", "residual")
-
-
-def printable(text: object) -> str:
-    """The text with control characters spelled out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def theory_name(key: str) -> str:

@@ -14,7 +14,7 @@ from feyncalc_nn import _checks, _files
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.export import curve_style as style
 from feyncalc_nn.export.curve_labels import theory_name
-from feyncalc_nn.results.comparison import PLOT_SUFFIXES, suffix_of
+from feyncalc_nn.results.comparison import PLOT_SUFFIXES
 from feyncalc_nn.results.curve import Curve
 from feyncalc_nn.results.scan import Scan
 
@@ -74,7 +74,7 @@ def plot(
 
 def save_plot(result: Curve | Scan, path: _files.PathLike) -> None:
     """Write the default plot. No window opens, and pyplot's state is left alone."""
-    suffix = suffix_of(path, PLOT_SUFFIXES)
+    suffix = _files.suffix_of(path, PLOT_SUFFIXES)
     # Journals refuse the Type 3 fonts that Matplotlib embeds by default.
     with _files.atomic(path) as temporary, mpl.rc_context({"pdf.fonttype": 42}):
         _figure(result).savefig(temporary, format=suffix[1:], dpi=DOTS_PER_INCH)

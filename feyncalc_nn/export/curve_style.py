@@ -5,8 +5,9 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
-from feyncalc_nn.export.curve_labels import printable
+from feyncalc_nn.export.text import printable
 from feyncalc_nn.results.curve import Curve
 from feyncalc_nn.results.scan import Scan
 
@@ -92,6 +93,11 @@ def label_axes(result: Curve | Scan, x: np.ndarray, main: Axes, below: Axes | No
     if _spread_geometrically(x):
         for axes in filter(None, (main, below)):
             axes.set_xscale("log")
+            if x.max() <= 1000 * x.min() and x.min() >= 1e-3 and x.max() <= 1e4:
+                # Powers of ten alone would leave so short an axis almost bare.
+                axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def _spread_geometrically(x: np.ndarray) -> bool:

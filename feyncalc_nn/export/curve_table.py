@@ -6,7 +6,8 @@ import math
 import textwrap
 from collections.abc import Collection, Iterator
 
-from feyncalc_nn.export.curve_labels import essentials, printable, settings_lines, theory_name
+from feyncalc_nn.export.curve_labels import essentials, settings_lines, theory_name
+from feyncalc_nn.export.text import printable
 from feyncalc_nn.results.curve import Curve
 from feyncalc_nn.results.scan import Scan
 

@@ -12,12 +12,12 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.path import Path
 
 from feyncalc_nn import _files
+from feyncalc_nn._files import suffix_of
 from feyncalc_nn.diagrams.diagram import Diagram
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.export.diagram_tikz import tikz
 from feyncalc_nn.export.drawing import layout
 from feyncalc_nn.export.drawing.picture import DISORDER_COLOUR, Label, Picture
-from feyncalc_nn.results.comparison import suffix_of
 
 PICTURE_SUFFIXES = (".svg", ".pdf", ".png")
 

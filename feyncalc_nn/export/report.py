@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from feyncalc_nn import __version__, _files
+from feyncalc_nn._files import suffix_of
 from feyncalc_nn.blocks.asymptotics import LargeSize
 from feyncalc_nn.diagrams.count import weighted_count
 from feyncalc_nn.export import diagram_tikz, fragments, pdflatex
@@ -13,7 +14,6 @@ from feyncalc_nn.export.typeset.contents import Contents
 from feyncalc_nn.export.typeset.dialects import Equation, Latex
 from feyncalc_nn.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.export.typeset.text import escape, legend_entry
-from feyncalc_nn.results.comparison import suffix_of
 from feyncalc_nn.results.derivation import Derivation, SeriesTerm
 from feyncalc_nn.theory.msrdj import KERNEL
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,14 +44,6 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def suffix_of(path: _files.PathLike, allowed: Sequence[str]) -> str:
-    """The ending of ``path``, which chooses the file's format."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in allowed:
-        raise InputError(f"cannot write {path}: the name must end in {' or '.join(allowed)}")
-    return suffix
-
-
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """Simulated values with their standard errors.
@@ -86,7 +77,7 @@ class Comparison:
 
     def save(self, path: _files.PathLike) -> None:
         """Write the numbers (``.json``, ``.csv``) or the plot (``.png``, ``.pdf``, ``.svg``)."""
-        if suffix_of(path, DATA_SUFFIXES + PLOT_SUFFIXES) in PLOT_SUFFIXES:
+        if _files.suffix_of(path, DATA_SUFFIXES + PLOT_SUFFIXES) in PLOT_SUFFIXES:
             exporter("curve_plot").save_plot(self, path)
         else:
             exporter("curve_files").save_numbers(self, path)

@@ -127,6 +127,13 @@ def test_a_transition_is_drawn_in_the_units_of_the_axis(ax):
     assert line(ax, "transition").get_xdata()[0] == 250
 
 
+def test_a_short_logarithmic_axis_has_plain_labels(ax):
+    fc.Curve({}, [2, 6, 20], {"0": [0.1, 0.2, 0.3]}).plot(ax)
+    labels = {label.get_text() for label in ax.get_xticklabels(which="both")}
+    assert {"2", "5", "10", "20"} <= labels
+    assert not any("^" in label for label in labels)
+
+
 def test_a_single_size_is_still_visible(ax):
     fc.Curve({}, [10], {"0": [0.5]}).plot(ax)
     assert line(ax, "order 0").get_marker() != "None"

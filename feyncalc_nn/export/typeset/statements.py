@@ -7,7 +7,7 @@ import sympy
 from feyncalc_nn.blocks.asymptotics import LargeSize
 from feyncalc_nn.blocks.closed_form import ClosedForm
 from feyncalc_nn.diagrams.diagram import Diagram
-from feyncalc_nn.export.curve_labels import printable
+from feyncalc_nn.export.text import printable
 from feyncalc_nn.export.typeset.breaking import Piece
 from feyncalc_nn.export.typeset.dialects import Equation
 from feyncalc_nn.export.typeset.notation import Notation
