@@ -119,8 +119,16 @@ def test_a_kernel_that_is_not_odd_needs_no_pool_on_the_synthetic_task():
 
 
 @pytest.mark.parametrize("task", [fc.SyntheticTask(0.6), fc.Pool(*blobs([60, 60]))])
-def test_the_training_variance_needs_its_crossed_ladder(task):
+def test_the_training_variance_against_a_long_simulation(task):
     assert_simulated(task, LINEAR, 0.1, [30, 100], ["training-variance"], 3000)
+
+
+def test_the_training_variance_counts_crossed_and_distinct_pairs():
+    """Here it would be 22% larger without the crossed ladder, and 68% with n² pairs a class."""
+    task, question = fc.SyntheticTask(0.6), {"sizes": [4], "observable": "training-variance"}
+    run = fc.simulate(task, RELU, ridge=0.1, trials=5000, **question)
+    curve = resummed_curve(task, RELU, ridge=0.1, **question)
+    assert abs(curve.value - run.value) < 0.05 * run.value + 3 * run.error < 0.2 * run.value
 
 
 def test_a_mixture_is_solved_on_drawn_pools_and_says_so():
