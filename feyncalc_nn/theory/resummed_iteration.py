@@ -74,6 +74,7 @@ def fixed_point(
         residual = image - point
         if np.abs(residual).max() <= tolerance:
             return kappa, state
+        del state  # It is as large as the Gram matrix.
         if residuals and residual @ residual > 4 * (residuals[-1] @ residuals[-1]):
             images, residuals = [], []
         images, residuals = [*images[-_HISTORY:], image], [*residuals[-_HISTORY:], residual]

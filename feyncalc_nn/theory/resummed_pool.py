@@ -27,7 +27,7 @@ from feyncalc_nn.theory.resummed_subsamples import Subsample
 TOLERANCE = 3e-4
 """The iteration stops once no κ_i moves by more than this share."""
 _REFINEMENTS = 2
-_TILE = 256
+_TILES = 16
 
 
 def _gram(sample: Subsample, network: Network, diagonal: Floats) -> Floats:
@@ -35,8 +35,9 @@ def _gram(sample: Subsample, network: Network, diagonal: Floats) -> Floats:
     pool, rows = sample.pool, np.concatenate(sample.members)
     norms = pool.norms[rows]
     gram = pool.overlaps(rows, rows)
-    for top in range(0, len(rows), _TILE):
-        tile = slice(top, top + _TILE)
+    height = len(rows) // _TILES + 1
+    for top in range(0, len(rows), height):
+        tile = slice(top, top + height)
         mapped = network.kernel_map(gram[tile, top:], norms[tile, None], norms[top:])
         gram[tile, top:], gram[top:, tile] = mapped, mapped.T
     np.fill_diagonal(gram, diagonal)
@@ -52,6 +53,7 @@ class _Posterior:
         self.precision = precision * self.damping
         weighted = features * np.sqrt(self.precision)[:, None]
         inner = weighted.T @ weighted
+        del weighted
         inner[np.diag_indices_from(inner)] += 1
         try:
             factor = cholesky(inner, lower=True, overwrite_a=True, check_finite=False)
