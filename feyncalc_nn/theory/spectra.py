@@ -28,9 +28,7 @@ MAX_DEGREE = 300
 MAX_FORMULA_DEGREE = 7
 MAX_VARIANCE = 1e100
 TRUNCATION_TOLERANCE = 0.01
-"""Warn once the omitted modes could change the effective ridge by this share."""
-MEASURED_SHARE = 0.5
-"""Warn once a training set is more than this share of the points that were measured."""
+"""Warn once the omitted modes could change the effective ridge or the error by this share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,8 @@ class Spectrum:
     missing_trace: float = 0.0
     label_power: np.ndarray | None = None
     _largest_missing: float | None = field(default=None, repr=False)
-    _measured: bool = field(default=False, repr=False)
+    _omitted: np.ndarray | None = field(default=None, repr=False)
+    _weights: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         values = _levels("eigenvalues", self.eigenvalues, None)
@@ -135,7 +134,7 @@ class Spectrum:
         the error on the points that a random training set leaves over.
         """
         found = spectra_measured.measure(check_network(network), data, y)
-        return cls(found.eigenvalues, label_power=found.label_power, _measured=True)
+        return cls(found.eigenvalues, label_power=found.label_power, _weights=found.weights)
 
     @classmethod
     def _of(cls, levels: spectra_levels.Levels) -> Spectrum:
@@ -145,6 +144,7 @@ class Spectrum:
             degrees=levels.degrees,
             missing_trace=levels.missing_trace,
             _largest_missing=levels.largest_missing,
+            _omitted=levels.omitted,
         )
 
     @property
@@ -171,7 +171,9 @@ class Spectrum:
         """
         sizes, noise = _checks.sizes(sizes), _variance("noise", noise)
         true_noise = noise if teacher_noise is None else _variance("teacher_noise", teacher_noise)
-        power, beyond = self._teacher(teacher)
+        power, beyond, doubtful = self._teacher(teacher)
+        if self._weights is not None:
+            spectra_measured.check_sizes(sizes, self._weights)
         solutions = [self._solve(size, power, noise, true_noise + beyond) for size in sizes]
         for size, solution in zip(sizes, solutions, strict=True):
             if math.isinf(solution.error):
@@ -179,21 +181,25 @@ class Spectrum:
                     f"the error diverges at size {size:,}, which equals the number of modes: "
                     "give a positive noise or leave that size out"
                 )
-        self._warn_if_truncated(sizes, [solution.kappa for solution in solutions])
-        if self._measured and max(sizes) > MEASURED_SHARE * len(power):
-            warnings.warn(
-                f"Above size {int(MEASURED_SHARE * len(power)):,}, half of the points measured, "
-                "the theory's error can be too low by 5% and more.",
-                ReliabilityWarning,
-                stacklevel=2,
-            )
+        self._warn_if_truncated(sizes, solutions, doubtful)
         return np.array([solution.error for solution in solutions])
 
     def plateau(self, degree: int, *, noise: float = 0.0) -> float:
         """The Bayes-optimal error once the degrees up to ``degree`` are learnt, and no others."""
-        higher = self._degrees() > _checks.integer("degree", degree)
+        degree = _checks.integer("degree", degree)
+        higher = self._degrees() > degree
         unlearnt = float(self.degeneracies[higher] @ self.eigenvalues[higher])
-        return _variance("noise", noise) + unlearnt + self.missing_trace
+        error = _variance("noise", noise) + unlearnt + self.missing_trace
+        omitted = 0.0 if self._omitted is None else self._omitted[: degree + 1].sum()
+        excess = self.missing_trace if degree > self._last_degree else omitted
+        if min(excess, self.missing_trace) > TRUNCATION_TOLERANCE * error:
+            warnings.warn(
+                f"The spectrum omits modes of degree {degree} or below, so the plateau may be "
+                "too high.",
+                ReliabilityWarning,
+                stacklevel=2,
+            )
+        return error
 
     @staticmethod
     def plateau_formula(kernel: Network | sympy.Expr, degree: int) -> sympy.Expr:
@@ -213,40 +219,46 @@ class Spectrum:
     def _solve(self, size: int, power: np.ndarray, noise: float, true_noise: float) -> gp.Solution:
         values = self.eigenvalues
         noises = {"noise": noise + self.missing_trace, "teacher_noise": true_noise}
-        if not self._measured:
+        if self._weights is None:
             return gp.solve(values, self.degeneracies, power, size=size, **noises)
-        if size >= len(values):
-            raise InputError(f"sizes must be below the {len(values):,} points that were measured")
         return gp.solve_held_out(values, power, size=size, **noises)
+
+    @property
+    def _last_degree(self) -> int:
+        """Nothing is known of the degrees beyond this, except their trace."""
+        return self._degrees().max(initial=-1) if self._omitted is None else len(self._omitted) - 1
 
     def _degrees(self) -> np.ndarray:
         if self.degrees is None:
             raise InputError("the levels of this spectrum have no degrees")
         return self.degrees
 
-    def _teacher(self, teacher: Any) -> tuple[np.ndarray, float]:
-        """The teacher's power in each level, and in the modes that are not listed."""
+    def _teacher(self, teacher: Any) -> tuple[np.ndarray, float, float]:
+        """Its power in each level, outside the levels, and in degrees that were not computed."""
         if teacher is None:
-            return self.degeneracies * self.eigenvalues, self.missing_trace
+            return self.degeneracies * self.eigenvalues, self.missing_trace, 0.0
         if not isinstance(teacher, Mapping):
-            return _levels("teacher", teacher, len(self.eigenvalues), MAX_VARIANCE), 0.0
-        power, beyond = np.zeros(len(self.eigenvalues)), 0.0
+            return _levels("teacher", teacher, len(self.eigenvalues), MAX_VARIANCE), 0.0, 0.0
+        power, beyond, doubtful = np.zeros(len(self.eigenvalues)), 0.0, 0.0
         for degree, given in teacher.items():
             levels = self._degrees() == _checks.integer("each degree of teacher", degree)
             if levels.sum() > 1:
                 raise InputError(f"degree {degree} has several levels, so teacher must be an array")
             power[levels] = share = _variance("teacher", given)
             beyond += 0 if levels.any() else share
-        return power, beyond
+            doubtful += share if degree > self._last_degree else 0
+        return power, beyond, doubtful
 
-    def _warn_if_truncated(self, sizes: tuple[int, ...], kappas: list[float]) -> None:
+    def _warn_if_truncated(
+        self, sizes: tuple[int, ...], solutions: list[gp.Solution], doubtful: float
+    ) -> None:
         largest = self._largest_missing or 0.0
         truncated = [
             size
-            for size, kappa in zip(sizes, kappas, strict=True)
+            for size, found in zip(sizes, solutions, strict=True)
+            for part, whole in ((self.missing_trace, found.kappa), (doubtful, found.error))
             # An omitted mode was taken as unlearnt, but the share Nλ/(κ + Nλ) of it is learnt.
-            if self.missing_trace * size * largest
-            > TRUNCATION_TOLERANCE * kappa * (kappa + size * largest)
+            if part * size * largest > TRUNCATION_TOLERANCE * whole * (found.kappa + size * largest)
         ]
         if truncated:
             warnings.warn(

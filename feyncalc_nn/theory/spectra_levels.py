@@ -31,13 +31,15 @@ _RADIAL_NODES = (56, 72)
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """Distinct eigenvalues, the trace that they leave out, and a bound on what they leave out."""
+    """Distinct eigenvalues, the trace that they leave out, and bounds on what they leave out."""
 
     eigenvalues: np.ndarray
     degeneracies: np.ndarray
     degrees: np.ndarray
     missing_trace: float
     largest_missing: float
+    omitted: np.ndarray
+    """For each degree that was computed, from 0 on, the most of the missing trace that it holds."""
 
 
 def on_sphere_or_cube(kernel: Kernel, dim: int, cube: bool, max_degree: int | None) -> Levels:
@@ -100,12 +102,14 @@ def at_large_dim(kernel: Kernel, dim: int, binomial: bool, max_degree: int) -> L
         )
     degrees = np.flatnonzero(coefficients > 1e-16 * trace)
     powers, counts = coefficients[degrees], np.array([asymptote(s) for s in degrees.tolist()])
+    omitted = np.zeros(last + 1)
     if binomial:
         # These modes do not add up to c(1), and the paper adds nothing to make them.
         exact = np.array([float(math.comb(dim, s)) for s in degrees.tolist()])
-        return Levels(powers / counts, exact, degrees, 0.0, 0.0)
+        return Levels(powers / counts, exact, degrees, 0.0, 0.0, omitted)
     missing = trace - math.fsum(powers)
-    return Levels(powers / counts, counts, degrees, missing if missing > 1e-14 * trace else 0, 0.0)
+    missing = missing if missing > 1e-14 * trace else 0.0
+    return Levels(powers / counts, counts, degrees, missing, 0.0, omitted)
 
 
 def _degeneracies(cube: bool, dim: int, max_degree: int | None) -> tuple[list[int], int]:
@@ -160,14 +164,15 @@ def _resolved(
     kept = (fine > 0) & (error < AGREEMENT * fine)
     missing = float(trace - (fine * sizes)[kept].sum())
     missing = missing if missing > 100 * rounding * trace else 0.0
-    unresolved = np.minimum(np.abs(fine) + error, missing / sizes)[~kept].astype(float)
+    unresolved = np.where(kept, 0, np.minimum(np.abs(fine) + error, missing / sizes)).astype(float)
     degrees = np.nonzero(kept)[0]
     return Levels(
         fine[kept].astype(float),
         sizes[degrees, 0].astype(float),
         degrees,
         missing,
-        max(unresolved.max(initial=0), missing / beyond if beyond else 0),
+        max(unresolved.max(), missing / beyond if beyond else 0),
+        (unresolved * sizes.astype(float)).sum(axis=1),
     )
 
 

@@ -76,6 +76,30 @@ def test_plateaus_of_figure_1_in_numbers_and_in_closed_form():
         assert float(formula) + 0.01 == pytest.approx(expected, abs=6e-7)
 
 
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: fc.Spectrum.exact(FIGURE_1, 1000, max_degree=3),
+        lambda: fc.Spectrum.large_dim(FIGURE_1, 1000, max_degree=3),
+        lambda: fc.Spectrum.exact(FIGURE_1, 10**6, "gaussian"),
+        lambda: fc.Spectrum([0.1, 0.067982], degrees=[1, 3], missing_trace=0.067982),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_plateau_beyond_the_known_degrees_warns(build):
+    spectrum = build()
+    assert spectrum.plateau(3) == pytest.approx(0.067982, rel=0.005)
+    with pytest.warns(fc.ReliabilityWarning, match="omits modes of degree 5"):
+        spectrum.plateau(5)
+
+
+def test_a_teacher_in_an_omitted_degree_warns_although_little_trace_is_missing():
+    spectrum = fc.Spectrum.exact(sympy.exp(z), 5, "hypercube", max_degree=4)
+    assert spectrum.missing_trace < 0.001
+    with pytest.warns(fc.ReliabilityWarning, match="From size 100,000 on"):
+        spectrum.learning_curve([1, 10**5], noise=1, teacher={5: 1})
+
+
 def test_a_plateau_keeps_the_symbols_of_its_kernel():
     rho = sympy.Symbol("rho", positive=True)
     found = fc.Spectrum.plateau_formula(2 / sympy.pi * sympy.asin(rho * z), 3)
@@ -219,7 +243,7 @@ def test_a_measured_spectrum_approaches_the_exact_one():
     assert measured.learning_curve([20, 100], noise=0.01) == pytest.approx(exact, rel=0.02)
     with pytest.warns(fc.ReliabilityWarning, match="Above size 400"):
         measured.learning_curve(500, noise=0.01)
-    with pytest.raises(fc.InputError, match="below the 800 points"):
+    with pytest.raises(fc.InputError, match="below 800"):
         measured.learning_curve(800, noise=0.01)
 
 
@@ -236,6 +260,20 @@ def test_a_pool_counts_its_classes_by_their_fractions():
     repeated = fc.Spectrum.measure(FIGURE_1, np.vstack([inputs[:6], inputs]), [2] * 12 + [-1] * 6)
     assert weighted.eigenvalues == pytest.approx(repeated.eigenvalues[:12], abs=1e-14)
     assert weighted.label_power == pytest.approx(repeated.label_power[:12], abs=1e-10)
+
+
+def test_classes_that_are_used_up_at_unlike_rates_warn():
+    inputs = np.random.default_rng(0).standard_normal((100, 3))
+    pool = fc.Pool(inputs, [0] * 90 + [1] * 10)
+    uneven = fc.Spectrum.measure(FIGURE_1, pool)
+    with pytest.warns(fc.ReliabilityWarning, match="unlike rates"):
+        uneven.learning_curve(8, noise=0.1)
+    with pytest.raises(fc.InputError, match="below 20,"):
+        uneven.learning_curve(20, noise=0.1)
+    # A class that is never drawn is not among the points left over.
+    first = fc.Spectrum.measure(FIGURE_1, pool.replace(fractions=(1, 0)))
+    alone = fc.Spectrum.measure(FIGURE_1, inputs[:90])
+    assert first.learning_curve(40, noise=0.1) == pytest.approx(alone.learning_curve(40, noise=0.1))
 
 
 @pytest.mark.parametrize(
