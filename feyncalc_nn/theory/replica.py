@@ -45,7 +45,8 @@ class Transition:
 
     The specialised state exists from ``spinodal`` on and has the lower free energy from ``alpha``
     on, where the system passes from ``before`` to ``after``. The symmetric state stays locally
-    stable up to ``instability``. All three coincide if the transition is continuous.
+    stable up to ``instability``, which is ``alpha`` if the transition is continuous. The error
+    can still jump later on: see ``ReplicaTheory.jumps``.
     """
 
     alpha: float
@@ -138,6 +139,20 @@ class ReplicaTheory:
         before = _state(symmetric(alpha), alpha)
         after = _state(specialised(alpha), alpha) if first_order else before
         return Transition(alpha, spinodal, instability, first_order, before, after)
+
+    @cached_property
+    def jumps(self) -> tuple[float, ...]:
+        """Every α at which the error is discontinuous, in rising order.
+
+        Beside a first-order ``transition``, a few steep units can jump from a weak overlap with
+        the teacher to a strong one.
+        """
+        transition = self.transition
+        found = [transition.alpha] if transition and transition.first_order else []
+        for alpha in self._branches.jumps():
+            if not any(math.isclose(alpha, known) for known in found):
+                found.append(alpha)
+        return tuple(sorted(found))
 
     @property
     def _branches(self) -> Branches:

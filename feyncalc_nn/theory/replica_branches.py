@@ -6,10 +6,10 @@ q or 1 − q many orders of magnitude below 1, where floats would cancel.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import mpmath
@@ -100,22 +100,46 @@ class Branch:
         """The point of least α."""
         return self._point(min(self._knots, key=self._log_load))
 
-    def best(self, alpha: float) -> Point | None:
-        """The stable point of least free energy at this α, or None if the branch has none."""
+    def best(self, alpha: float, first: float = _LOWEST, last: float = _HIGHEST) -> Point | None:
+        """The stable point of least free energy at this α, if there is one between two logits."""
         target = math.log(alpha)
         points = [
             self._point(brentq(lambda logit: self._log_load(logit) - target, low, high, xtol=1e-14))
             for low, high in pairwise(self._knots)
-            if self._log_load(low) <= target <= self._log_load(high)
+            if first <= low < last and self._log_load(low) <= target <= self._log_load(high)
         ]
         return min(points, key=lambda point: point.free_energy(alpha), default=None)
+
+    def jumps(self, rival: Callable[[float], Point] | None = None) -> Iterator[float]:
+        """The α at which the lowest free energy crosses a stretch where the branch folds back.
+
+        ``rival`` gives a state from another branch that competes with those before the fold.
+        """
+
+        def gap(alpha: float, top: float, bottom: float) -> float:
+            before = [self.best(alpha, last=top), rival(alpha) if rival else None]
+            after = self.best(alpha, first=bottom)
+            assert after is not None, "α rises without bound beyond the fold"
+            lowest = min(point.free_energy(alpha) for point in before if point)
+            return float(after.free_energy(alpha) - lowest)
+
+        def falls(stretch: tuple[float, float]) -> bool:
+            return self._log_load(stretch[1]) < self._log_load(stretch[0])
+
+        for falling, run in groupby(pairwise(self._knots), key=falls):
+            stretches = list(run)
+            top, bottom = stretches[0][0], stretches[-1][1]
+            if falling and top > _LOWEST:
+                low, high = self._point(bottom).load, self._point(top).load
+                if gap(low, top, bottom) > 0 > gap(high, top, bottom):
+                    yield brentq(gap, low, high, args=(top, bottom), xtol=1e-14)
 
 
 class Branches:
     """The symmetric and the specialised solutions for one K, T and σ²."""
 
     def __init__(self, units: float, gain: float, noise: float) -> None:
-        self._finite = math.isfinite(units)
+        self._finite, self._single = math.isfinite(units), units == 1
         self._parameters = tuple(mpmath.mpf(number) for number in (units, gain, noise))
         # α can only turn while 1 − q is above both σ²/c′(1) and the kernel's rounding, 1/T.
         last_turn = 6 + math.log1p(gain) + math.log1p(math.sqrt(1 + gain) / noise)
@@ -132,6 +156,12 @@ class Branches:
         found = self._symmetric_branch.best(alpha)
         assert found is not None, "the symmetric branch spans every permitted α"
         return found
+
+    def jumps(self) -> Iterator[float]:
+        """The jumps within a branch. Only a single unit's symmetric branch can fold back."""
+        if self._single:
+            return self._symmetric_branch.jumps()
+        return self.specialised.jumps(self.symmetric)
 
     def _point(self, q: Any, u: Any, stationary: sympy.Symbol) -> Point:
         error, entropy, load = _compiled(self._finite, stationary)(q, u, *self._parameters)

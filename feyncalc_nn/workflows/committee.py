@@ -142,7 +142,8 @@ def _sizes_and_alphas(
 
 def _transition(replica: ReplicaTheory) -> dict[str, Any]:
     names = ("alpha", "spinodal", "instability", "first_order")
-    return {name: getattr(replica.transition, name, None) for name in names}
+    onset = {name: getattr(replica.transition, name, None) for name in names}
+    return onset | {"jumps": list(replica.jumps)}
 
 
 def _warn_if_unconverged(outcome: Outcome, sizes: tuple[int, ...], max_sweeps: int) -> None:

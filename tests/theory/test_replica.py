@@ -54,6 +54,7 @@ def test_reference_values(units, spinodal, q_spinodal, alpha, q, jump, instabili
     theory = fc.ReplicaTheory(units)
     found = theory.transition
     assert found.first_order
+    assert theory.jumps == (found.alpha,)
     expected = [spinodal, alpha, q, *jump]
     values = [found.spinodal, found.alpha, found.after.q, found.before.error, found.after.error]
     assert values == pytest.approx(expected, abs=6e-7)
@@ -89,9 +90,23 @@ def test_few_units_specialise_continuously(units, alpha):
     theory = fc.ReplicaTheory(units)
     found = theory.transition
     assert not found.first_order
+    assert theory.jumps == ()
     assert [found.alpha, found.spinodal, found.instability] == pytest.approx([alpha] * 3, abs=6e-4)
     assert theory.state(found.alpha * 0.999999).q == 0
     assert 0 < theory.state(found.alpha * 1.000001).q < 1e-3
+
+
+@pytest.mark.parametrize(("units", "gain", "noise"), [(3, 10, 0.01), (2, 30, 1e-4), (1, 100, 1e-4)])
+def test_a_jump_without_a_first_order_transition_is_found(units, gain, noise):
+    theory = fc.ReplicaTheory(units, gain=gain, noise=noise)
+    assert units == 1 or not theory.transition.first_order
+    (jump,) = theory.jumps
+    q, u = np.meshgrid(*[expit(np.linspace(-6, 12, 600))] * 2)
+    before, after = (
+        u.flat[np.argmin(free_energy(q, u, alpha, units, gain, noise))]
+        for alpha in (0.999 * jump, 1.001 * jump)
+    )
+    assert 1 - after < (1 - before) / 2
 
 
 def test_the_symmetric_state_turns_unstable_where_the_curvature_vanishes():

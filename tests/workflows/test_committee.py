@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import feyncalc_nn as fc
+from feyncalc_nn.simulation.tap_trials import TapTrials
 
 SIZES = [30, 75, 150, 225, 300, 375, 450, 600, 900, 1200]
 SMALL = {"dim": 8, "units": 2, "sizes": [8, 100]}
@@ -15,8 +16,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::feyncalc_nn.ReliabilityWarning"
 
 
 def assert_agrees(simulation, reference, relative_error=0.04):
-    """Within three standard errors of a reference that has its own."""
-    spread = np.hypot(simulation.error, relative_error * np.array(reference))
+    """Within three standard errors of a reference that has its own.
+
+    One wild run among a few would raise their standard error as much as their mean. So the runs
+    are allowed no more scatter than the 25 behind the reference have.
+    """
+    theirs = relative_error * np.array(reference)
+    spread = np.hypot(
+        np.minimum(simulation.error, theirs * math.sqrt(25 / simulation.trials)), theirs
+    )
     assert np.all(np.abs(simulation.value - reference) < 3 * spread), simulation
 
 
@@ -41,6 +49,16 @@ def test_tap_follows_the_gp_and_then_leaves_it(cavity, errors):
     assert curve.extras["tap"]["specialised"][-2:] == [1, 1]
     assert curve.simulation.value[-2:] == pytest.approx(curve.theory["replica"][-2:], rel=0.05)
     assert curve.simulation.value[-1] < 0.6 * curve.theory["gp"][-1]
+
+
+@pytest.mark.parametrize(("cavity", "error"), [(True, 0.036015), (False, 0.037940)])
+def test_a_trial_on_the_reference_task_has_its_error(monkeypatch, cavity, error):
+    run = TapTrials.run
+    monkeypatch.setattr(
+        TapTrials, "run", lambda self, rngs: run(self, [np.random.default_rng(0) for _ in rngs])
+    )
+    curve = fc.committee_curve(sizes=75, cavity=cavity, trials=2)
+    assert curve.simulation.value == pytest.approx(error, rel=1e-4)
 
 
 def test_the_papers_algorithm_specialises_late():
@@ -86,6 +104,7 @@ def test_a_size_that_has_reached_the_tolerance_stops_and_keeps_its_shares():
 def test_one_unit_has_no_transition():
     curve = fc.committee_curve(units=1, alphas=[2], trials=0)
     assert curve.extras["transition"]["alpha"] is None
+    assert curve.extras["transition"]["jumps"] == []
 
 
 @pytest.mark.parametrize(
