@@ -85,6 +85,8 @@ def open_data(path: Path) -> Iterator[io.BufferedIOBase]:
             packed = raw.peek(2).startswith(_GZIP_SIGNATURE)
             stream = gzip.GzipFile(fileobj=raw) if packed else raw
             _refuse_other_formats(path, stream.peek(512))
+            if packed and stream.peek(4).startswith((_GZIP_SIGNATURE, b"PK\x03\x04")):
+                raise InputError(f"{path} is an archive that was gzipped again; gunzip it first")
             yield stream
     except EOFError:
         raise InputError(f"{path} is truncated: its gzip stream ends early") from None
