@@ -9,8 +9,6 @@ import math
 import numpy as np
 from scipy.special import erf
 
-INPUTS = ("gaussian", "sphere", "hypercube")
-
 
 def draw_inputs(rng: np.random.Generator, inputs: str, count: int, dim: int) -> np.ndarray:
     """Points whose components have mean 0 and variance 1."""

@@ -121,19 +121,14 @@ def decades(low, high):
     cavity=st.booleans(),
     covariance=st.sampled_from(["linear-response", "paper"]),
 )
-def test_any_fit_is_finite_and_flagged_or_refused(shape, scales, cavity, covariance):
+def test_any_fit_is_finite_and_flagged(shape, scales, cavity, covariance):
     (size, dim, units), (gain, noise, input_scale, label_scale) = shape, scales
     _, inputs, labels = task(size, dim=dim, units=units)
     options = {"cavity": cavity, "covariance": covariance, "max_sweeps": 60}
     model = fc.TapRegressor(units, gain=gain, noise=noise, **options)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", fc.ReliabilityWarning)
-        try:
-            model.fit(input_scale * inputs, label_scale * labels)
-        except fc.InputError as error:
-            if "diverged" not in str(error):
-                raise
-            return
+        model.fit(input_scale * inputs, label_scale * labels)
     prediction = model.predict(inputs)
     assert np.isfinite(prediction.mean).all()
     assert (prediction.variance >= noise).all()

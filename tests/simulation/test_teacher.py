@@ -52,7 +52,7 @@ def test_a_network_teacher_has_the_covariance_of_the_papers_kernel():
     assert units @ units.T / 200_000 == pytest.approx(NETWORK.gram(points), abs=4 / 200_000**0.5)
 
 
-@pytest.mark.parametrize("inputs", teacher.INPUTS)
+@pytest.mark.parametrize("inputs", ["gaussian", "sphere", "hypercube"])
 def test_inputs_are_white_and_lie_where_they_should(inputs):
     points = teacher.draw_inputs(np.random.default_rng(0), inputs, 20_000, 3)
     assert points.T @ points / 20_000 == pytest.approx(np.eye(3), abs=0.04)
