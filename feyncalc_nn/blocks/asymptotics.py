@@ -1,7 +1,7 @@
 """Closed forms at large size, by long division of their leading coefficients."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -9,6 +9,7 @@ import sympy
 
 from feyncalc_nn import _checks
 from feyncalc_nn._display import Typeset
+from feyncalc_nn.blocks.budget import refuse_to_write_out
 from feyncalc_nn.blocks.rational import Polynomial, Rational, Ring, split, to_sympy
 from feyncalc_nn.blocks.shape import Shaper
 from feyncalc_nn.blocks.structure import Gloss
@@ -30,6 +31,7 @@ class LargeSize(Typeset):
     depth: int
     conditions: tuple[sympy.Expr, ...]
     _glossary: dict[sympy.Symbol, Gloss] = field(repr=False)
+    _caveat: str | None = field(repr=False)
 
     @property
     def growth(self) -> int:
@@ -60,17 +62,24 @@ class _Form(Protocol):
     _grouping: frozenset[sympy.Symbol]
     _glossary: dict[sympy.Symbol, Gloss]
 
+    @property
+    def _caveat(self) -> str | None: ...
+
 
 def expand(form: _Form, depth: int, fractions: Sequence[Any] | None) -> LargeSize:
     depth = _checks.integer("depth", depth, maximum=MAX_DEPTH)
     size, scaling, glossary = _scaling(form, fractions)
-    ring = Ring([form._compact, size], {**scaling, **form._abbreviations})
+    definitions = {**scaling, **form._abbreviations}
+    refuse_to_write_out(form._compact, definitions, len(form._sizes))
+    ring = Ring([form._compact, size], definitions)
     for variable in ring.variables:
         if variable != size and variable.has(size, *scaling):
             raise InputError(f"cannot expand {variable} for large {size}: it is not rational in it")
     value = ring.convert(form._compact).cancelled()
     above = _powers(value.numerator, ring, size)
     below = _powers(ring.product(value.denominator), ring, size)
+    if not below:
+        raise InputError("a denominator of the formula vanishes at every size")
     degree, zero = max(below), ring.constant(0)
     reciprocal = below[degree] ** -1
 
@@ -82,15 +91,19 @@ def expand(form: _Form, depth: int, fractions: Sequence[Any] | None) -> LargeSiz
         series[power] = (rest * reciprocal).cancelled()
 
     shaper = Shaper(ring, form._grouping, (), {})
-    coefficients = {k: shaper.shape(c) for k, c in series.items() if not c.numerator.is_zero()}
+    coefficients = {k: shaper.shape(c) for k, c in series.items() if not ring.vanishes(c.numerator)}
     conditions = (to_sympy(*ring.narrowed(ring.factors[n])) for n in reciprocal.denominator)
-    ordered = tuple(sorted(conditions, key=sympy.default_sort_key))
-    return LargeSize(size, coefficients, depth, ordered, {**form._glossary, **glossary})
+    ordered = tuple(sorted((c for c in conditions if not c.is_number), key=sympy.default_sort_key))
+    return LargeSize(size, coefficients, depth, ordered, form._glossary | glossary, form._caveat)
 
 
 def _powers(polynomial: Polynomial, ring: Ring, size: sympy.Symbol) -> dict[int, Rational]:
     parts = split(polynomial, ring.positions([size]))
-    return {sum(exponents): Rational(ring, part, Counter()) for exponents, part in parts.items()}
+    return {
+        sum(exponents): Rational(ring, part, Counter())
+        for exponents, part in parts.items()
+        if not ring.vanishes(part)
+    }
 
 
 def _scaling(
@@ -119,7 +132,8 @@ def _scaling(
         for c, share in enumerate(shares, start=1):
             glossary[share] = Gloss(rf"\rho_{{{c}}}", f"fraction of class {c}; they sum to 1")
     else:
-        shares = [as_expression("each of fractions", share) for share in fractions]
+        listed = fractions if isinstance(fractions, Iterable) else [fractions]
+        shares = [as_expression("each of fractions", share) for share in listed]
         if len(shares) != len(form._sizes):
             raise InputError(f"fractions must hold {len(form._sizes)} values, one for each class")
         excess = sympy.expand(sum(shares) - 1)

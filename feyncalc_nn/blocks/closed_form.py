@@ -1,5 +1,6 @@
 """A closed form: a rational function of the class sizes, with its abbreviations."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import sympy
 
 from feyncalc_nn import _checks
 from feyncalc_nn._display import Typeset, exporter
-from feyncalc_nn.blocks import asymptotics, evaluate
+from feyncalc_nn.blocks import asymptotics, budget, evaluate
 from feyncalc_nn.blocks.asymptotics import LargeSize
 from feyncalc_nn.blocks.rational import Ring
 from feyncalc_nn.blocks.shape import Shaper
@@ -16,18 +17,23 @@ from feyncalc_nn.blocks.structure import Gloss
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.fields.terms import as_expression
 
+UNEVALUATED = "unevaluated_"
+"""How the name of a symbol begins that stands for a diagram with a frequency integral."""
+
 
 class ClosedForm(Typeset):
-    """A derived formula. Call it with a value for each of its ``symbols`` to get numbers."""
+    """A formula from `derive` or `contract`. Call it with a value for each of its ``symbols``."""
 
     def __init__(
         self,
         compact: sympy.Expr,
         abbreviations: Mapping[sympy.Symbol, sympy.Expr],
         sizes: Sequence[sympy.Expr],
+        *,
         grouping: Collection[sympy.Symbol] = (),
         glossary: Mapping[sympy.Symbol, Gloss] | None = None,
         related: Collection[sympy.Symbol] = (),
+        truncated: bool = False,
     ) -> None:
         used = set(compact.free_symbols)
         for symbol, definition in reversed(list(abbreviations.items())):
@@ -41,19 +47,40 @@ class ClosedForm(Typeset):
         self._glossary = dict(glossary or {})
         # The symbols of the whole series. One set of values should serve each of its terms.
         self._related = related
+        # Whether cumulants that belong to this order were left out.
+        self._truncated = truncated
+        _refuse_namesakes(used.union(*(size.free_symbols for size in sizes)))
+
+    def _replace(self, **changes: Any) -> "ClosedForm":
+        kept = ("compact", "abbreviations", "sizes", "grouping", "glossary", "related", "truncated")
+        return ClosedForm(**{name: getattr(self, f"_{name}") for name in kept} | changes)
+
+    @property
+    def _unevaluated(self) -> list[sympy.Symbol]:
+        return [symbol for symbol in self._symbols if symbol.name.startswith(UNEVALUATED)]
+
+    @property
+    def _caveat(self) -> str | None:
+        """Why the formula is not the whole of its order, if it is not."""
+        count = len(self._unevaluated)
+        reasons = [f"{count} diagram{'s' * (count > 1)} not evaluated"] * bool(count)
+        reasons += ["higher cumulants left out"] * self._truncated
+        return f"incomplete: {', '.join(reasons)}" if reasons else None
 
     @property
     def _accepted(self) -> set[sympy.Symbol]:
         known = {*self._symbols, *self._related}.union(*(s.free_symbols for s in self._sizes))
         return known - self._abbreviations.keys()
 
-    @classmethod
-    def _sum(cls, forms: Sequence["ClosedForm"]) -> "ClosedForm":
+    @staticmethod
+    def _sum(forms: Sequence["ClosedForm"]) -> "ClosedForm":
         """The sum of forms from one reducer, whose abbreviations therefore agree."""
-        abbreviations = {s: value for form in forms for s, value in form._abbreviations.items()}
-        glossary = {s: gloss for form in forms for s, gloss in form._glossary.items()}
-        compact, last = sympy.Add(*(form._compact for form in forms)), forms[-1]
-        return cls(compact, abbreviations, last._sizes, last._grouping, glossary, last._related)
+        return forms[-1]._replace(
+            compact=sympy.Add(*(form._compact for form in forms)),
+            abbreviations={s: value for form in forms for s, value in form._abbreviations.items()},
+            glossary={s: gloss for form in forms for s, gloss in form._glossary.items()},
+            truncated=any(form._truncated for form in forms),
+        )
 
     @property
     def compact(self) -> sympy.Expr:
@@ -90,6 +117,8 @@ class ClosedForm(Typeset):
 
         All are replaced at once. Specialise a general form in this way before taking its limit.
         """
+        if not isinstance(values, Mapping):
+            raise InputError(f"subs takes a dict such as {{'D': 10}}, not {values!r}")
         by_name = {symbol.name: symbol for symbol in self._accepted}
         mapping = {
             by_name[
@@ -97,7 +126,9 @@ class ClosedForm(Typeset):
             ]: as_expression(f"the value of {key}", value)
             for key, value in values.items()
         }
-        incoming = {s.name for value in mapping.values() for s in value.free_symbols}
+        incoming = {s.name: s for value in mapping.values() for s in value.free_symbols}
+        # A value for a replaced symbol would be ignored, so it is no longer accepted.
+        related = {name: s for name, s in by_name.items() if s not in mapping} | incoming
         glossary, abbreviations = dict(self._glossary), {}
         for symbol, definition in self._abbreviations.items():
             value = definition.xreplace(mapping)
@@ -110,21 +141,32 @@ class ClosedForm(Typeset):
         compact = self._compact.xreplace(mapping)
         if any(part.has(sympy.zoo, sympy.nan) for part in (compact, *abbreviations.values())):
             raise InputError("a denominator of the formula vanishes at these values")
-        sizes = [size.xreplace(mapping) for size in self._sizes]
-        return ClosedForm(compact, abbreviations, sizes, self._grouping, glossary, self._related)
+        return self._replace(
+            compact=compact,
+            abbreviations=abbreviations,
+            sizes=[size.xreplace(mapping) for size in self._sizes],
+            glossary=glossary,
+            related=set(related.values()),
+        )
 
     def simplified(self) -> "ClosedForm":
-        """The formula without abbreviations, in lowest terms. With many classes this is slow."""
+        """The formula without abbreviations, in lowest terms."""
+        budget.refuse_to_write_out(self._compact, self._abbreviations, len(self._sizes))
         ring = Ring([self._compact], self._abbreviations)
         sizes = set().union(*(size.free_symbols for size in self._sizes))
         compact = Shaper(ring, self._grouping, sizes, {}).shape(ring.convert(self._compact))
-        return ClosedForm(compact, {}, self._sizes, self._grouping, self._glossary, self._related)
+        return self._replace(compact=compact, abbreviations={})
 
     def large_size(self, depth: int = 0, *, fractions: Sequence[Any] | None = None) -> LargeSize:
         """The expansion for large size, from its leading power through size^(−depth).
 
         Several classes grow together as D_c = rho_c D; ``fractions`` gives values to the rho_c.
         """
+        if self._unevaluated:
+            raise InputError(
+                f"cannot tell how {self._unevaluated[0]} grows with the size; give its value "
+                "with subs first"
+            )
         return asymptotics.expand(self, depth, fractions)
 
     def limit(self, *, fractions: Sequence[Any] | None = None) -> sympy.Expr | None:
@@ -160,4 +202,15 @@ class ClosedForm(Typeset):
 
     def __repr__(self) -> str:
         where = ", ".join(f"{symbol} = {value}" for symbol, value in self._abbreviations.items())
-        return f"{self._compact}   where {where}" if where else str(self._compact)
+        text = f"{self._compact}   where {where}" if where else str(self._compact)
+        return f"{text}   ({self._caveat})" if self._caveat else text
+
+
+def _refuse_namesakes(symbols: Collection[sympy.Symbol]) -> None:
+    """SymPy keeps N and a positive N apart, so a limit would hold one of them fixed."""
+    for name, count in Counter(symbol.name for symbol in symbols).items():
+        if count > 1:
+            raise InputError(
+                f"two different symbols are both called {name}; make them with the same "
+                "assumptions, or rename one"
+            )

@@ -64,7 +64,8 @@ class Ring:
         if expression.is_Rational:
             return self.constant(flint.fmpq(expression.p, expression.q))
         if expression in self._definitions:
-            return self.convert(self._definitions[expression])
+            # Elimination nests its steps, and their common factors would multiply up.
+            return self.convert(self._definitions[expression]).cancelled()
         if expression.is_Pow:
             return self.convert(expression.base) ** int(expression.exp)
         combine = operator.add if expression.is_Add else operator.mul
@@ -86,6 +87,12 @@ class Ring:
     def product(self, powers: Mapping[int, int]) -> Polynomial:
         one = self.context.constant(1)
         return math.prod((self.factors[n] ** power for n, power in powers.items()), start=one)
+
+    def vanishes(self, polynomial: Polynomial) -> bool:
+        """Whether it is zero. To FLINT, √2 is one more variable, so that (√2)² − 2 is not."""
+        if polynomial.is_zero() or all(variable.is_Symbol for variable in self.variables):
+            return bool(polynomial.is_zero())
+        return bool(sympy.expand(to_sympy(*self.narrowed(polynomial))) == 0)
 
     def positions(self, symbols: Iterable[sympy.Expr]) -> list[int]:
         wanted = set(symbols)

@@ -60,11 +60,13 @@ class Blocks:
                 raise InputError(f"each of sizes must be a symbol or a count, not {size}")
         by_index = dict(external_class) if isinstance(external_class, Mapping) else {}
         default = 0 if isinstance(external_class, Mapping) else external_class
+        if strays := [key for key in by_index if not isinstance(key, Index)]:
+            raise InputError(f"external_class takes indices as its keys, not {strays[0]!r}")
         for number in (default, *by_index.values()):
             _checks.integer("external_class", number, maximum=len(self._sizes) - 1)
         self._external = by_index, int(default)
         self._glossary: dict[sympy.Symbol, Gloss] = {}
-        self._entries: dict[Tensor, Callable[[Pattern], Any]] = {}
+        self._entries: dict[Tensor, dict[Pattern, sympy.Expr] | Callable[[Pattern], Any]] = {}
         self._add(entries or {})
 
     @property
@@ -84,6 +86,8 @@ class Blocks:
         return f"<Blocks of sizes {self._sizes} for {names or 'no tensor'}>"
 
     def _add(self, entries: Mapping[Tensor, Entries]) -> None:
+        if not isinstance(entries, Mapping):
+            raise InputError(f"entries must map each tensor to its table, not {entries!r}")
         for tensor, given in entries.items():
             if not isinstance(tensor, Tensor):
                 raise InputError(f"the keys of entries must be tensors, not {tensor!r}")
@@ -95,23 +99,30 @@ class Blocks:
                     f"{tensor.name}.cumulant(2) and so on"
                 )
             else:
-                self._entries[tensor] = _table(tensor, given, len(self._sizes)).get
+                self._entries[tensor] = _table(tensor, given, len(self._sizes))
 
     def _class_of(self, index: Index) -> int:
         by_index, default = self._external
         return int(by_index.get(index, default))
 
+    def _given(self, tensor: Tensor) -> dict[Pattern, sympy.Expr] | Callable[[Pattern], Any] | None:
+        shared = self._entries.get(tensor.of) if isinstance(tensor, Cumulant) else None
+        return self._entries.get(tensor, shared)
+
+    def _holds(self, tensor: Tensor) -> bool:
+        """Whether the tensor has entries that need not be zero."""
+        given = self._given(tensor)
+        return any(v != 0 for v in given.values()) if isinstance(given, dict) else given is not None
+
     def _entry(self, tensor: Tensor, pattern: Pattern) -> sympy.Expr:
         """The entry at a pattern that is canonical under the tensor's symmetries."""
-        lookup = self._entries.get(tensor)
-        if lookup is None and isinstance(tensor, Cumulant):
-            lookup = self._entries.get(tensor.of)
+        lookup = self._given(tensor)
         if lookup is None:
             name = tensor.name
             if isinstance(tensor, Cumulant):
                 name = f"{tensor.of.name}.cumulant({tensor.order})"
             raise InputError(f"the blocks give no entries for {name}; an empty table means zero")
-        value = lookup(pattern)
+        value = lookup.get(pattern) if isinstance(lookup, dict) else lookup(pattern)
         return as_expression(f"an entry of {tensor.name}", 0 if value is None else value)
 
     def _check(self, terms: Iterable[Term]) -> None:
@@ -131,7 +142,8 @@ class MirroredBlocks(Blocks):
                 names = [f.tensor.name for f in term.factors] + [g.field.name for g in term.legs]
                 raise InputError(
                     f"the term in {' '.join(names)} breaks the symmetry between the two classes, "
-                    "so symmetric blocks cannot hold it; use 2 general classes"
+                    "so symmetric blocks cannot hold it; use 2 general classes, or Blocks of "
+                    "your own"
                 )
 
 

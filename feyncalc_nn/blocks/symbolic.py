@@ -92,10 +92,19 @@ class SymbolicReducer(Expansion):
         self.by_stem[stem].append(symbol)
         return symbol
 
-    def closed_form(
-        self, contractions: Sequence[Contraction], couplings: Collection[sympy.Symbol] = ()
-    ) -> ClosedForm:
-        """The sum of the contractions, grouped by the cumulants' entries and by ``couplings``."""
+    def closed_forms(
+        self, sums: Sequence[Sequence[Contraction]], couplings: Collection[sympy.Symbol] = ()
+    ) -> list[ClosedForm]:
+        """Each sum of contractions, grouped by the cumulants' entries and by ``couplings``.
+
+        All are reduced before any is named, since a later one may bring a user's symbol c.
+        """
+        reduced = [self._reduced(contractions, couplings) for contractions in sums]
+        return [self._named(compact, grouping) for compact, grouping in reduced]
+
+    def _reduced(
+        self, contractions: Sequence[Contraction], couplings: Collection[sympy.Symbol]
+    ) -> tuple[sympy.Expr, set[sympy.Symbol]]:
         plan = Plan([dress(contraction) for contraction in contractions])
         tensors = [self.deltas(need) for need in plan.needs]
         weights = [self.number(contraction.coefficient) for contraction in contractions]
@@ -115,9 +124,7 @@ class SymbolicReducer(Expansion):
         grouping = (self.fluctuating - self.plain) | set(couplings)
         inner = {*self.size_symbols, *self.by_stem["q"], *self.by_stem["G"]}
         shaper = Shaper(ring, grouping, inner, names)
-        return self._named(
-            shaper.shape(local.rational(local.context.constant(0) + total)), grouping
-        )
+        return shaper.shape(local.rational(local.context.constant(0) + total)), grouping
 
     def _one_class_variables(self) -> tuple[dict[Any, sympy.Expr], dict[Any, sympy.Expr]]:
         """What to write out in the ring, and which denominators to name in the result.
@@ -152,5 +159,10 @@ class SymbolicReducer(Expansion):
             glossary[names[dummy]] = Gloss(latex, meaning)
         definitions = {names[s]: value.xreplace(names) for s, value in self.definitions.items()}
         return ClosedForm(
-            compact.xreplace(names), definitions, self.sizes, grouping, glossary, self.symbols
+            compact.xreplace(names),
+            definitions,
+            self.sizes,
+            grouping=grouping,
+            glossary=glossary,
+            related=self.symbols,
         )

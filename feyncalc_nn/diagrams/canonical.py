@@ -7,6 +7,8 @@ usual refine-and-individualise search, which is exact.
 from collections.abc import Sequence
 from typing import Any
 
+from feyncalc_nn.diagrams.diagram import components
+
 Edge = tuple[int, int, int, int]
 """Two nodes, then the colour that the edge shows to each of them."""
 
@@ -19,7 +21,17 @@ def canonical_form(colours: Sequence[Any], edges: Sequence[Edge]) -> Any:
     for first, second, at_first, at_second in edges:
         neighbours[first].append((at_first, second))
         neighbours[second].append((at_second, first))
-    return tuple(sorted(colours)), _smallest(_ranks(colours), neighbours)
+    ranks, views = _refined(_ranks(colours), neighbours)
+    # Refinement alone tells forests apart, and their symmetries would make the search long.
+    if len(set(ranks)) < len(ranks) and not _is_forest(len(colours), edges):
+        views = _smallest(ranks, neighbours)
+    return tuple(sorted(colours)), views
+
+
+def _is_forest(nodes: int, edges: Sequence[Edge]) -> bool:
+    if len(edges) >= nodes:
+        return False
+    return len(edges) + len(set(components(nodes, [edge[:2] for edge in edges]))) == nodes
 
 
 def _ranks(keys: Sequence[Any]) -> list[int]:
@@ -27,7 +39,8 @@ def _ranks(keys: Sequence[Any]) -> list[int]:
     return [rank[key] for key in keys]
 
 
-def _smallest(ranks: list[int], neighbours: Neighbours) -> Any:
+def _refined(ranks: list[int], neighbours: Neighbours) -> tuple[list[int], Any]:
+    """Split the ranks until nodes of one rank see the same, and say what each node sees."""
     while True:
         views = [
             (rank, *sorted([(colour, ranks[other]) for colour, other in around]))
@@ -35,14 +48,19 @@ def _smallest(ranks: list[int], neighbours: Neighbours) -> Any:
         ]
         refined = _ranks(views)
         if refined == ranks:
-            break
+            return ranks, tuple(sorted(views))
         ranks = refined
+
+
+def _smallest(ranks: list[int], neighbours: Neighbours) -> Any:
+    ranks, views = _refined(ranks, neighbours)
     tied = [rank for rank in ranks if ranks.count(rank) > 1]
     if not tied:
-        return tuple(sorted(views))
+        return views
+    # Nodes of one cell that have the same neighbours can be exchanged, so one stands for all.
     cell = min(tied)
+    choices = {tuple(sorted(neighbours[n])): n for n, rank in enumerate(ranks) if rank == cell}
     return min(
         _smallest(_ranks([(r, n != node) for n, r in enumerate(ranks)]), neighbours)
-        for node, rank in enumerate(ranks)
-        if rank == cell
+        for node in choices.values()
     )

@@ -56,7 +56,7 @@ class _Mathematica(_Renaming, MCodePrinter):
 def numpy_code(form: ClosedForm, name: str) -> str:
     if not isinstance(name, str) or _python_name(name) != name or name in _PYTHON_NAMES:
         raise InputError(f"name must be a Python name that is free, such as 'mean', not {name!r}")
-    return _python_module([_function(form, name, "A closed form")])
+    return _python_module([_function(form, name, _marked("A closed form", form))])
 
 
 def numpy_module(derivation: Derivation) -> str:
@@ -66,7 +66,8 @@ def numpy_module(derivation: Derivation) -> str:
 
 def mathematica(form: ClosedForm) -> str:
     names = _mathematica_names([form], ())
-    return _renamings(names) + _module(form, names)
+    caveat = _comment(form._caveat) + "\n" if form._caveat else ""
+    return caveat + _renamings(names) + _module(form, names)
 
 
 def mathematica_file(derivation: Derivation) -> str:
@@ -85,8 +86,12 @@ def _parts(derivation: Derivation) -> Iterator[tuple[str, str, ClosedForm]]:
             f"{statements.heading(term)} of the {setting}",
             term.closed_form,
         )
-    caveat = next(filter(None, map(statements.caveat, derivation.terms)), None)
-    yield "total", f"The {setting}" + (f" ({caveat})" if caveat else ""), derivation.total()
+    total = derivation.total()
+    yield "total", _marked(f"The {setting}", total), total
+
+
+def _marked(title: str, form: ClosedForm) -> str:
+    return f"{title} ({form._caveat})" if form._caveat else title
 
 
 def _python_module(functions: list[str]) -> str:

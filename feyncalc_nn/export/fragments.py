@@ -50,11 +50,11 @@ def equations(item: Any, notation: Notation) -> list[Equation]:
             return [value(item, notation), *indexed.matrices(lines, notation)]
         case ClosedForm():
             formula = Equation("", notation.writer.expression(item.compact))
-            return [formula, *statements.abbreviations([item], notation)]
+            return [formula, *caveat(item), *statements.abbreviations([item], notation)]
         case LargeSize():
             series = Equation("", statements.series(item, notation))
             listed = (notation.writer.expression(condition) for condition in item.conditions)
-            return [series, *(_not_zero(pieces) for pieces in listed)]
+            return [series, *caveat(item), *(_not_zero(pieces) for pieces in listed)]
         case SeriesTerm():
             return _terms([item], notation)
         case Derivation():
@@ -75,6 +75,10 @@ def value(diagram: Diagram, notation: Notation) -> Equation:
     return Equation("", indexed.contraction(diagram, notation))
 
 
+def caveat(form: ClosedForm | LargeSize) -> list[Equation]:
+    return [remark(form._caveat)] if form._caveat else []
+
+
 def _not_zero(pieces: Sequence[Piece]) -> Equation:
     last = pieces[-1]._replace(text=pieces[-1].text + r" \neq 0")
     return Equation(r"\text{provided }", [*pieces[:-1], last], relation="")
@@ -85,7 +89,7 @@ def _terms(terms: Sequence[SeriesTerm], notation: Notation) -> list[Equation]:
     for term in terms:
         right = notation.writer.expression(term.closed_form.compact)
         listed.append(Equation(notation.observable(term.order), right))
-        listed += [remark(caveat)] if (caveat := statements.caveat(term)) else []
+        listed += caveat(term.closed_form)
     return listed + statements.abbreviations((term.closed_form for term in terms), notation)
 
 

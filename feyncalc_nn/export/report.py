@@ -158,7 +158,7 @@ def _pruned(term: SeriesTerm, notation: Notation, *, asked: bool) -> Iterator[st
 def _result(term: SeriesTerm, large: LargeSize | None, notation: Notation) -> Iterator[str]:
     left, display = notation.observable(term.order), notation.dialect.display
     formulas = [Equation(left, notation.writer.expression(term.closed_form.compact))]
-    formulas += [fragments.remark(caveat)] if (caveat := statements.caveat(term)) else []
+    formulas += fragments.caveat(term.closed_form)
     text = "\\subsection{Closed form}\nThe diagrams of this order add up to\n" + display(formulas)
     if large is not None and term.closed_form.compact != 0:
         limit = f"${notation.symbols[large.size]} \\to \\infty$"

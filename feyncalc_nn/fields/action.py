@@ -35,6 +35,8 @@ class Action(Typeset):
     ) -> None:
         self._expression = as_expression("the action", expression)
         self._sources = tuple([sources] if isinstance(sources, sympy.Basic) else sources)
+        if not isinstance(couplings, Mapping | None):
+            raise InputError(f"couplings must map each symbol to its order, not {couplings!r}")
         self._couplings = {
             symbol: _checks.integer(f"the order of {symbol}", order, minimum=1)
             for symbol, order in (couplings or {}).items()
@@ -171,6 +173,6 @@ class AveragedAction(Typeset):
     def fields(self) -> tuple[Field, ...]:
         return tuple(dict.fromkeys(leg.field for term in self.terms for leg in term.legs))
 
-    def through(self, order: int) -> "AveragedAction":
+    def _through(self, order: int) -> "AveragedAction":
         """Only the terms that can enter the series through this order."""
         return AveragedAction(tuple(term for term in self.terms if term.order <= order))

@@ -29,6 +29,11 @@ class Observable:
     name: str = field(default="observable", compare=False)
     latex: str = field(default=r"\mathcal{O}", compare=False)
 
+    def __post_init__(self) -> None:
+        for source in (s for derivative in self.derivatives for s in derivative.sources):
+            if not isinstance(source, sympy.Symbol):
+                raise InputError(f"each source must be a SymPy symbol, not {source!r}")
+
     @classmethod
     def moment(cls, *sources: sympy.Symbol) -> "Observable":
         """∂ⁿZ/Z: all diagrams with these sources, vacuum bubbles aside."""
@@ -38,7 +43,10 @@ class Observable:
 
     @classmethod
     def cumulant(cls, *sources: sympy.Symbol) -> "Observable":
-        """∂ⁿ ln Z: the connected diagrams. With no source, ln Z less its Gaussian determinant."""
+        """∂ⁿ ln Z: the connected diagrams.
+
+        With no source it is ln Z, less its Gaussian determinant and any term without a field.
+        """
         return cls((Derivative(sympy.S.One, sources, True),))
 
     def named(self, name: str, latex: str) -> "Observable":

@@ -111,12 +111,16 @@ def _propagator(tail: Field, terms: Sequence[Term]) -> Propagator:
         return Propagator(head, tail, tuple(kernel), -1 / static[0].coefficient, None)
 
     # −(−A)⁻¹ is written A⁻¹. The sign of the first part decides, so that a mass term is positive.
-    sign = -1 if static[0].coefficient.could_extract_minus_sign() else 1
-    matrix = tuple(Contraction(sign * part.coefficient, part.factors) for part in static)
+    # An i that the whole term carries, as in i x̃ (…) x, is taken out too: the matrix stays real.
+    turned = [sympy.expand(sympy.I * part.coefficient) for part in static]
+    sign = sympy.S.One if any(value.has(sympy.I) for value in turned) else sympy.I
+    if sympy.expand(sign * static[0].coefficient).could_extract_minus_sign():
+        sign = -sign
+    matrix = tuple(Contraction(sympy.expand(sign * p.coefficient), p.factors) for p in static)
     mirror = {(part.coefficient, _shape(_transposed(part))) for part in matrix}
     symmetric = mirror == {(part.coefficient, _shape(part)) for part in matrix}
     inverse = Inverse(f"inverse_{head.name}", 2, symmetric=symmetric, matrix=matrix)
-    return Propagator(head, tail, tuple(kernel), sympy.Integer(-sign), inverse)
+    return Propagator(head, tail, tuple(kernel), -sign, inverse)
 
 
 def _matrix(term: Term) -> Contraction:

@@ -1,5 +1,6 @@
 """Indices, tensors with their symmetries, and fields: what an action is written in."""
 
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache, cached_property
@@ -35,6 +36,8 @@ class Index:
 
 def indices(names: str, kind: IndexKind = "summed") -> tuple[Index, ...]:
     """Indices from names separated by spaces: ``alpha, beta = indices("alpha beta")``."""
+    if not isinstance(names, str):
+        raise InputError(f"names must be one text such as 'i k', not {names!r}")
     return tuple(Index(name, kind) for name in names.replace(",", " ").split())
 
 
@@ -96,7 +99,13 @@ class Tensor:
             swaps = slots[:-1] if self.symmetric else []
             listed = [(*slots[:i], i + 1, i, *slots[i + 2 :]) for i in swaps]
         else:
-            listed = [tuple(permutation) for permutation in self.symmetric]
+            try:
+                listed = [tuple(map(operator.index, move)) for move in self.symmetric]
+            except TypeError:
+                raise InputError(
+                    "symmetric must be True or a list of permutations such as [(1, 0)], not "
+                    f"{self.symmetric!r}"
+                ) from None
         for permutation in listed:
             if sorted(permutation) != slots:
                 raise InputError(f"{permutation} does not permute the slots {slots} of {self.name}")

@@ -68,6 +68,15 @@ class Term:
             groups += Counter(leg.field for leg in node.legs).values()
         return math.prod(map(math.factorial, groups))
 
+    @cached_property
+    def leg_orders(self) -> int:
+        """The number of ways to hand the indices to equal legs, which `symmetrised` lists."""
+        ways = 1
+        for node in self.nodes:
+            ways *= math.prod(map(math.factorial, Counter(g.field for g in node.legs).values()))
+            ways //= math.prod(map(math.factorial, Counter(node.legs).values()))
+        return ways
+
     def renamed(self, names: dict[Slot, Slot]) -> "Term":
         def moved(leg: Leg) -> Leg:
             return Leg(leg.field, tuple(names.get(slot, slot) for slot in leg.slots))

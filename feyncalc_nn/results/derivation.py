@@ -26,17 +26,17 @@ from feyncalc_nn.theory.diagram_sum import DiagramSum
 
 @dataclass(frozen=True, eq=False)
 class SeriesTerm(Typeset):
-    """The term of one order.
-
-    ``complete`` is False if cumulants of this order were left out, or if a diagram has a frequency
-    integral. Such a diagram is listed in ``unevaluated``, and stands in the formula as a symbol.
-    """
+    """The term of one order."""
 
     order: int
     diagrams: tuple[Diagram, ...] = field(repr=False)
     closed_form: ClosedForm
-    complete: bool
     _sum: DiagramSum = field(repr=False)
+
+    @property
+    def complete(self) -> bool:
+        """False if cumulants of this order were left out, or if a diagram is ``unevaluated``."""
+        return self.closed_form._caveat is None
 
     @property
     def expression(self) -> sympy.Expr:
@@ -45,6 +45,7 @@ class SeriesTerm(Typeset):
 
     @property
     def unevaluated(self) -> tuple[Diagram, ...]:
+        """The diagrams with a frequency integral. Each stands in the formula as a symbol."""
         return tuple(diagram for diagram in self.diagrams if diagram.frequency_integrals)
 
     @cached_property
@@ -60,7 +61,7 @@ class SeriesTerm(Typeset):
         """What one of the ``diagrams`` contributes, its weight included."""
         if diagram not in self.diagrams:
             raise InputError(f"{diagram!r} is not one of the diagrams of order {self.order}")
-        return self._sum.closed_form(self.diagrams, only=diagram)
+        return self._sum.share(self.diagrams, diagram)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy
 
-from feyncalc_nn.blocks.closed_form import ClosedForm
+from feyncalc_nn.blocks.closed_form import UNEVALUATED, ClosedForm
 from feyncalc_nn.blocks.structure import Gloss
 from feyncalc_nn.blocks.symbolic import SymbolicReducer
 from feyncalc_nn.diagrams.diagram import Diagram
@@ -28,17 +28,24 @@ class DiagramSum:
     def diagrams(self, order: int) -> tuple[Diagram, ...]:
         return surviving(self.rules, self.observable, order, self.prune)
 
-    def closed_form(self, diagrams: Sequence[Diagram], only: Diagram | None = None) -> ClosedForm:
-        """The sum of the diagrams of one order, or the share of ``only``.
+    def closed_forms(self, orders: Sequence[Sequence[Diagram]]) -> list[ClosedForm]:
+        """The sum of the diagrams of each order."""
+        return self.reducer.closed_forms(list(map(self._contractions, orders)), self.couplings)
 
-        A diagram with a frequency integral stays in the sum as a symbol, so it is not overlooked.
-        """
+    def share(self, diagrams: Sequence[Diagram], diagram: Diagram) -> ClosedForm:
+        """The part that one diagram has in the sum of its order."""
+        return self.reducer.closed_forms([self._contractions(diagrams, diagram)], self.couplings)[0]
+
+    def _contractions(
+        self, diagrams: Sequence[Diagram], only: Diagram | None = None
+    ) -> list[Contraction]:
+        """A diagram with a frequency integral stays as a symbol, so that it is not overlooked."""
         contractions: list[Contraction] = []
         for number, diagram in enumerate(diagrams, start=1):
             if only is not None and diagram is not only:
                 continue
             if diagram.frequency_integrals:
-                symbol = sympy.Symbol(f"unevaluated_{diagram.order}_{number}")
+                symbol = sympy.Symbol(f"{UNEVALUATED}{diagram.order}_{number}")
                 self.reducer.glossary[symbol] = Gloss(
                     rf"\mathcal{{I}}_{{{diagram.order},{number}}}",
                     f"diagram {number} of order {diagram.order}, with its weight: not evaluated, "
@@ -47,4 +54,4 @@ class DiagramSum:
                 contractions.append(Contraction(symbol, ()))
             else:
                 contractions += diagram._contractions
-        return self.reducer.closed_form(contractions, self.couplings)
+        return contractions

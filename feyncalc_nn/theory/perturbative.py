@@ -31,6 +31,9 @@ Floats = NDArray[np.float64]
 
 MAX_ORDER = 6
 
+_ROUNDING = 1e-13
+"""An eigenvalue below this share of the largest may be a zero that was rounded."""
+
 
 def series_terms(
     moments: KernelMoments,
@@ -97,7 +100,15 @@ def series_limits(
     short of those at which rounding would show.
     """
     every = range(moments.n_classes)
-    signal = max(abs(moments.cumulant(((0, 1),), (c, k))[0]) for c in every for k in every)
+    means = np.array(
+        [[float(moments.cumulant(((0, 1),), (c, k))[0]) for k in every] for c in every]
+    )
+    roots = np.sqrt(np.array(fractions, dtype=float))
+    weighted = (roots[:, None] * means * roots)[np.ix_(roots > 0, roots > 0)]
+    strengths = abs(np.linalg.eigvalsh(weighted))
+    # The weakest direction is the last to be learnt. Beside a rounded zero, it cannot be awaited.
+    resolved = strengths.min() > _ROUNDING * strengths.max()
+    signal = float(strengths.min() if resolved else strengths.max())
     spread = ridge + max(moments.cumulant(((0, 0),), (c,))[0] for c in every)
     if signal == 0 or spread / signal > 1e290:
         raise InputError("the mean overlap b vanishes, and the limit of the series divides by it")

@@ -57,23 +57,18 @@ def derive(
 
     reducer = SymbolicReducer(structure, _parameters(action.expression) - set(action.sources))
     series = DiagramSum(rules, observable, prune, reducer, action.couplings)
-    # The kernel of real data is not Gaussian. Other disorder is whatever the user says it is.
-    of_kernel = (f.tensor for term in averaged.terms for f in term.factors)
-    truncated = disorder == "gaussian" and any(
-        isinstance(tensor, Cumulant) and tensor.of == KERNEL for tensor in of_kernel
-    )
-    terms = []
-    for n in range(order + 1):
-        diagrams = series.diagrams(n)
-        evaluated = not any(diagram.frequency_integrals for diagram in diagrams)
-        complete = evaluated and not (truncated and n > 1)
-        terms.append(SeriesTerm(n, diagrams, series.closed_form(diagrams), complete, series))
+    diagrams = [series.diagrams(n) for n in range(order + 1)]
+    cut = _first_truncated(averaged, structure, order) if disorder == "gaussian" else order + 1
+    terms = [
+        SeriesTerm(n, diagrams[n], form._replace(truncated=n >= cut), series)
+        for n, form in enumerate(series.closed_forms(diagrams))
+    ]
 
     notes = []
-    if truncated and order > 1:
+    if cut <= order:
         notes.append(
-            "Gaussian terms from order 2 on are incomplete: real data add higher cumulants of the "
-            "same order, which can cancel most of them. Use disorder 'all' for the full terms."
+            f"Gaussian terms from order {cut} on are incomplete: higher cumulants are of the same "
+            "order, and can cancel most of them. Use disorder 'all' for the full terms."
         )
     if left := sum(len(term.unevaluated) for term in terms):
         notes.append(
@@ -126,7 +121,20 @@ def contract(expression: Any, blocks: Blocks) -> ClosedForm:
             raise InputError(f"{random[0]} is random; contract {random[0]}.cumulant(k) instead")
     blocks._check(terms)
     contractions = [Contraction(term.coefficient, term.factors) for term in terms]
-    return SymbolicReducer(blocks, _parameters(expression)).closed_form(contractions)
+    return SymbolicReducer(blocks, _parameters(expression)).closed_forms([contractions])[0]
+
+
+def _first_truncated(averaged: AveragedAction, blocks: Blocks, order: int) -> int:
+    """The first order at which Gaussian disorder leaves out a cumulant, or one past the last.
+
+    The kernel of real data is never Gaussian. Other disorder is what the blocks say it is.
+    """
+    tensors = {factor.tensor for term in averaged.terms for factor in term.factors}
+    random = {tensor.of for tensor in tensors if isinstance(tensor, Cumulant)}
+    for n in range(2, order + 1):
+        if any(tensor == KERNEL or blocks._holds(tensor.cumulant(n + 1)) for tensor in random):
+            return n
+    return order + 1
 
 
 def _parameters(expression: sympy.Expr) -> set[sympy.Symbol]:
@@ -153,4 +161,4 @@ def _prepare(
             f"{list(action.sources)}"
         )
     averaged = action.average(highest_cumulant(disorder, order), sources)
-    return action, observable, averaged.through(order)
+    return action, observable, averaged._through(order)

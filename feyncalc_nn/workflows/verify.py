@@ -201,7 +201,8 @@ def _scaling(claim: Claim) -> ScalingCheck:
     usable = all(0 < residual < math.inf for residual in residuals)
     exponent = math.log2(residuals[-2] / residuals[-1]) if usable else math.nan
     expected = claim.order + 1
-    passed = exponent > expected - 0.25
+    # A wrong term leaves the exponent n and a right one n + 1, so the midpoint decides.
+    passed = exponent > expected - 0.5
     return ScalingCheck(passed, size, _ENUMERATED_DIMS, tuple(residuals), exponent, expected)
 
 

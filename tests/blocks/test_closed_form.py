@@ -146,3 +146,34 @@ def test_a_formula_with_functions_in_it_is_evaluated():
 def test_a_bad_call_is_refused_with_its_cause(call, cause):
     with pytest.raises(fc.InputError, match=cause):
         call(form(1))
+
+
+def test_a_root_that_makes_the_means_singular_does_not_fake_a_divergence():
+    values = {"b11": 1, "b22": 2, "b12": sympy.sqrt(2), "a1": 3, "a2": 3, "y1": 1, "y2": -1}
+    special = derived(order=0, blocks=2).total().subs(values)
+    assert float(special.limit(fractions=[0.5, 0.5])) == pytest.approx(special(D1=1e12, D2=1e12))
+
+
+def test_a_replaced_symbol_takes_no_value():
+    with pytest.raises(fc.InputError, match="no symbol y"):
+        form(0).subs({"y": 1})(a=2, b=1, D=3, y=2)
+    zeroth = derived().terms[0].closed_form
+    assert zeroth.subs({"y": 1, "K": sympy.Symbol("k")})(a=2, b=1, D=3, k=1) == 0.75
+
+
+def test_a_limit_of_many_classes_is_refused_until_symbols_have_values():
+    assert derived(order=0, blocks=4).total().limit() == sympy.Symbol("y1")
+    general = derived(order=0, blocks=5).total()
+    for method in (general.limit, general.simplified):
+        with pytest.raises(fc.InputError, match="too large to write out"):
+            method()
+    means = {f"b{c}{k}": 1 + (c == k) for c in range(1, 6) for k in range(c, 6)}
+    assert general.subs(means).limit(fractions=[0.2] * 5) == sympy.Symbol("y1")
+
+
+def test_whatever_holds_an_incomplete_term_says_so():
+    derivation = derived(order=2)
+    for whole, item in [(False, derivation.total().subs({"y": 1})), (True, derivation.total(1))]:
+        exported = [item.latex(), item.numpy_code(), item.mathematica(), item.large_size().latex()]
+        for text in (repr(item), *exported):
+            assert ("incomplete: higher cumulants" in text) != whole

@@ -106,7 +106,8 @@ def test_any_rational_expression_survives_any_line_width(expression, width):
 
 def test_a_large_size_expansion_is_typeset_with_its_remainder_and_conditions():
     large = regression("mean", 2).terms[2].closed_form.large_size(2)
-    (_, _, series), *conditions = latex_equations(large.latex())
+    (_, _, series), (_, _, caveat), *conditions = latex_equations(large.latex())
+    assert "incomplete" in caveat
     assert series.endswith("+ O(D^{-3})")
     point = random_point(large.expression.free_symbols)
     assert evaluate(series.removesuffix("+ O(D^{-3})"), point) == exact(large.expression, point)

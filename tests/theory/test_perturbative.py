@@ -66,6 +66,12 @@ def test_limits_are_finite_only_where_they_exist():
         series_limits(moments(0.5), **options)
 
 
+@pytest.mark.parametrize(("p", "fractions"), [(0.500001, (0.5, 0.5)), (0.8, (1e-9, 1 - 1e-9))])
+def test_a_direction_that_is_learnt_late_is_not_taken_for_divergence(p, fractions):
+    biased = fc.kernel_moments(fc.SyntheticTask(p, 50), fc.Network(sigma_b2=1), order=0)
+    assert series_limits(biased, fractions=fractions, order=0, **PAPER) == pytest.approx([-1])
+
+
 def test_a_singular_mean_kernel_is_refused():
     with pytest.raises(fc.InputError, match="singular"):
         series_terms(moments(1.0), counts=[(2, 2)], **{**PAPER, "ridge": 0.0})

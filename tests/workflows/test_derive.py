@@ -196,6 +196,7 @@ def test_a_term_that_breaks_the_mirror_symmetry_needs_general_blocks():
         ({"order": 8}, r"about [\d,]+ diagrams.*force=True"),
         ({"order": 20, "disorder": "all", "observable": "variance"}, "too large"),
         ({"order": 3, "blocks": 3}, "too large"),
+        ({"blocks": 12}, "too large"),
         ({"order": 21}, "order must be at most"),
         ({"order": -1}, "order must be at least 0"),
         ({"order": 1.5}, "order must be an integer"),

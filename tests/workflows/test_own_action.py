@@ -124,6 +124,9 @@ def test_a_frequency_integral_is_left_unevaluated_and_marked(sources, order):
     assert not term.complete
     assert [diagram.frequency_integrals for diagram in term.unevaluated] == [1]
     assert term.expression == sympy.Symbol(f"unevaluated_{order}_1")
+    with pytest.raises(fc.InputError, match="cannot tell how unevaluated"):
+        term.closed_form.limit()
+    assert repr(term.closed_form.subs({term.expression: g})) == "g"
 
 
 def test_a_users_symbol_is_not_mistaken_for_an_abbreviation():
@@ -133,6 +136,65 @@ def test_a_users_symbol_is_not_mistaken_for_an_abbreviation():
     blocks = fc.Blocks({A: {"ii": c, "ij": lam}}, sizes=[N])
     total = fc.derive(fc.Observable.moment(source, source), action=action, blocks=blocks, order=0)
     assert same(total.total().expression, N / (c + (N - 1) * lam))
+
+
+def network(mean, *cumulants, order, factor=1, sizes=(N,), **options):
+    """The mean fixed point of a linear network, given the tables of its coupling's cumulants."""
+    J = fc.Tensor("J", 2, random=True)
+    S = factor * (RELAXATION - xt[i] * (J[i, k] * x[k] + h)) + source * x[unit]
+    tables = {J.cumulant(n): table for n, table in enumerate([mean, *cumulants], start=1)}
+    blocks = fc.Blocks(tables, sizes=sizes)
+    action = fc.Action(S, sources=[source])
+    return fc.derive(
+        fc.Observable.cumulant(source), action=action, blocks=blocks, order=order, **options
+    )
+
+
+def test_a_symbol_that_enters_at_a_later_order_is_not_captured_by_an_abbreviation():
+    c, lam = sympy.symbols("c lam")
+    mean = {"ii": eps, "ij": g}
+    total = network(mean, {"ijij": c, "ijji": lam}, order=1).total()
+    plain = network(mean, {"ijij": 2, "ijji": 3}, order=1).total()
+    assert same(total.subs({c: 2, lam: 3}).expression, plain.expression)
+
+
+def test_two_symbols_of_one_name_are_refused():
+    with pytest.raises(fc.InputError, match="both called N"):
+        network({}, {"ijji": g / sympy.Symbol("N", positive=True)}, order=1)
+
+
+def test_a_given_cumulant_is_not_dropped_in_silence():
+    tables = {}, {}, {"iiiiii": g}
+    with pytest.warns(fc.ReliabilityWarning, match="from order 2 on are incomplete"):
+        assert [term.complete for term in network(*tables, order=2).terms] == [True, True, False]
+    # x = h/(1 − J) for a diagonal J.
+    assert network(*tables, order=2, disorder="all").terms[2].expression == g * h
+    assert network({}, {"iiii": g}, {}, order=2).terms[2].complete
+
+
+def test_an_imaginary_response_field_gives_the_same_real_formula():
+    options = {"order": 1, "sizes": sympy.symbols("N1 N2")}
+    tables = {"ii": eps, "ij": g}, {"ijji": g}
+    turned = network(*tables, factor=sympy.I, **options).total()
+    values = {"N1": 2, "N2": 3, "epsilon": 0.2, "g": 0.1, "h": 1}
+    assert turned(**values) == pytest.approx(network(*tables, **options).total()(**values))
+
+
+@pytest.mark.parametrize(
+    ("vertex", "order", "cause"),
+    [
+        (x[i] ** 4, 9, "30,000 diagrams"),
+        (x[i] ** 10, 5, "30,000 diagrams"),
+        (x[i] ** 2 * x[k] ** 2, 6, "200,000 contractions"),
+        (sympy.prod(x[n] ** 2 for n in fc.indices("a b c d e f")), 1, "patterns in one vertex"),
+    ],
+)
+def test_an_action_with_many_symmetries_is_not_taken_for_a_small_one(vertex, order, cause):
+    action = fc.Action(-(x[i] ** 2) / 2 + g * vertex + source * x[unit], sources=[source])
+    with pytest.raises(fc.InputError, match=cause):
+        fc.derive(
+            fc.Observable.moment(source, source), action=action, blocks=POPULATION, order=order
+        )
 
 
 def test_a_singular_propagator_is_refused():

@@ -31,6 +31,13 @@ def test_every_altered_coefficient_fails_the_dense_check():
         assert not _dense(Claim(altered, "mean", 1, "symmetric", "gaussian", False), 0).passed
 
 
+def test_a_correct_formula_passes_where_the_next_term_is_small():
+    from feyncalc_nn.workflows.verify import _scaling
+    from feyncalc_nn.workflows.verify_claim import Claim
+
+    assert _scaling(Claim(None, "variance", 3, "symmetric", "gaussian", False)).passed
+
+
 def test_a_gross_error_fails_all_three_checks():
     result = fc.verify(f"-({BY_HAND})")
     assert (result.dense.passed, result.scaling.passed, result.simulation.passed) == (False,) * 3

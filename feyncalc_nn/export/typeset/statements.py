@@ -14,7 +14,7 @@ from feyncalc_nn.export.typeset.notation import Notation
 from feyncalc_nn.results.derivation import Derivation, SeriesTerm
 
 UNEVALUATED = "not evaluated: it holds a frequency integral"
-LIMITS_LEFT_OUT = "Limits that take long were left out; --large-size 0 works them out."
+LIMITS_LEFT_OUT = "Limits that take long were left out; --large-size 0 tries them."
 
 
 def counted(count: int, noun: str) -> str:
@@ -37,15 +37,8 @@ def is_disordered(derivation: Derivation) -> bool:
     return any(f.tensor.random for term in derivation.action._terms for f in term.factors)
 
 
-def caveat(term: SeriesTerm) -> str | None:
-    """Why the term is not the whole of its order, if it is not."""
-    if term.unevaluated:
-        return f"incomplete: {counted(len(term.unevaluated), 'diagram')} not evaluated"
-    return None if term.complete else "incomplete: higher cumulants left out"
-
-
 def heading(term: SeriesTerm) -> str:
-    remarks = [counted(len(term.diagrams), "diagram"), caveat(term)]
+    remarks = [counted(len(term.diagrams), "diagram"), term.closed_form._caveat]
     return f"Order {term.order} ({'; '.join(filter(None, remarks))})"
 
 
