@@ -99,14 +99,33 @@ def least_kernel_rank(network: Network, overlaps: np.ndarray) -> int:
     A linear kernel has that of the overlaps. Any other has one for each distinct direction.
     """
     if network.affine is not None:
-        values = np.linalg.eigvalsh(overlaps) * bool(network.affine[0])
-        return int((values > 1e-13 * values[-1]).sum())
+        return _gram_rank(overlaps) if network.affine[0] else 0
     lengths = np.sqrt(overlaps.diagonal())
     parallel = abs(overlaps) >= (1 - 1e-14) * np.outer(lengths, lengths)
     repeated = (np.tril(parallel, -1) & (lengths > 0)).any(axis=1)
     return int((~repeated & (lengths > 0)).sum())
 
 
+def unitless_gram(inputs: np.ndarray) -> np.ndarray:
+    """Overlaps with every feature at one scale: of the same rank, and no feature hides another."""
+    scaled = _unitless(inputs)
+    return scaled @ scaled.T
+
+
+def _unitless(inputs: np.ndarray) -> np.ndarray:
+    scales = abs(inputs).max(axis=0)
+    return inputs / np.where(scales > 0, scales, 1)
+
+
 def _rank_of(features: np.ndarray) -> LeastRank:
-    # Singular values resolve twice as many digits as the eigenvalues of ΦᵀΦ do.
-    return lambda trial, _: int(np.linalg.matrix_rank(features[trial]))
+    def least_rank(trial: int, _size: int) -> int:
+        scaled = _unitless(features[trial])
+        # Singular values resolve twice as many digits as the eigenvalues of ΦᵀΦ do.
+        return max(int(np.linalg.matrix_rank(features[trial])), _gram_rank(scaled.T @ scaled))
+
+    return least_rank
+
+
+def _gram_rank(gram: np.ndarray) -> int:
+    values = np.linalg.eigvalsh(gram)
+    return int((values > 1e-13 * values[-1]).sum())

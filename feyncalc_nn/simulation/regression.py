@@ -166,7 +166,10 @@ def _doubts(problem: Problem, outcome: Outcome, case: int) -> Iterator[str]:
             "may be too small. Use more trials or a larger ridge."
         )
     if problem.underflows(network, ridge):
-        yield "The kernel vanishes or underflows beside the ridge, so the simulation gives 0."
+        yield (
+            "The kernel vanishes or underflows beside the ridge, so the simulation gives 0 or "
+            "loses digits."
+        )
 
 
 def _remarks(problem: Problem, outcome: Outcome, case: int) -> Iterator[str]:

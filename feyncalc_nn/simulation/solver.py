@@ -128,7 +128,8 @@ def _pseudo_root(matrix: np.ndarray, ridge: float, least_rank: int) -> np.ndarra
         raise InputError(
             f"ridge {ridge:g} is too small: the kernel is so nearly singular that neither its "
             "inverse nor the least-squares limit can be told from rounding. A ridge of "
-            f"{2 * largest / MAX_CONDITION:.0e} or more would serve"
+            f"{2 * largest / MAX_CONDITION:.0e} or more would serve; if the features differ "
+            "widely in scale, standardise them instead"
         )
     return vectors[:, kept] / np.sqrt(values[kept] + ridge)
 

@@ -167,7 +167,9 @@ class RegressionTrials(Experiment):
     def _least_rank(self, network: Network, train: np.ndarray) -> LeastRank:
         def least_rank(trial: int, size: int) -> int:
             points = train[trial, None, :size]
-            return fits.least_kernel_rank(network, self.draws.overlaps(points, points)[0])
+            if self.problem.task.dim is None:
+                return fits.least_kernel_rank(network, self.draws.overlaps(points, points)[0])
+            return fits.least_kernel_rank(network, fits.unitless_gram(self.draws.inputs(points)[0]))
 
         return least_rank
 

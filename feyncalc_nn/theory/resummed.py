@@ -42,11 +42,6 @@ NEAR_PEAK = 10.5
 """Distances to the interpolation peak, in samples. At a distance n the variance is off by ~1/n."""
 
 
-def supports(observable: str) -> bool:
-    """Whether there is a self-consistent form of the observable."""
-    return observable in OBSERVABLES
-
-
 def check_task(task: Any) -> Pool | GenerativeTask:
     """The task, which must be one that the theory can sample."""
     if not isinstance(task, Pool | GenerativeTask):

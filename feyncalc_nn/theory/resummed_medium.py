@@ -21,6 +21,17 @@ SMALLEST_KERNEL = 1e-280
 _NO_VARIABILITY = 1e-12
 _MOST_UNEVEN = 1.5
 """The largest Var(1/κ)/⟨1/κ⟩² in a class. Past it, variances are often off by 20% or more."""
+_FAINTEST_MODE = 1e-12
+"""A mode with less of the kernel's diagonal than this may be dropped as rounding."""
+_DUST = 1e-28
+"""A feature that is fainter still varies by its own rounding alone."""
+_MOST_MISLEARNT = 0.01
+_SMALLEST_CONTRAST = 1e-10
+"""What the variances and the error need, since they are made of the kernel's variation alone."""
+_LOST_IN_ROUNDING = (
+    "part of the kernel's variation is lost in rounding; standardise the inputs, lower the bias or "
+    "the depth, or raise the ridge"
+)
 
 
 class Medium(ABC):
@@ -36,6 +47,10 @@ class Medium(ABC):
     weights: Floats
     variability: Floats
     """h_i before any training: each site's squared distance from its class's mean feature."""
+    contrast: float
+    """The share of the kernel's diagonal that is not common to all pairs of inputs."""
+    input_shares: Floats
+    """Each varying input feature's share of the inputs' variance."""
 
     def __init__(self, task: Task, ridge: float, scale: float, population: Floats) -> None:
         if scale < SMALLEST_KERNEL * max(ridge, 1):
@@ -80,10 +95,26 @@ class Medium(ABC):
             if count
         )
 
+    def _check_resolved(self, size: int, modes: Modes) -> None:
+        """Refuse where the smallest ridge, or a dropped mode, changes what is learnt.
+
+        A mode of power λ is learnt to the share Dλ/(Dλ + κ). The faintest ones cannot be measured,
+        so the contrast, divided among the features as their variance is, stands for them.
+        """
+        powers = max(self.contrast, np.finfo(float).eps) * self.input_shares
+        signal, dropped = size * powers, powers < _FAINTEST_MODE
+        ridge, unlearnt = self.given_ridge / self.scale, modes.unlearnt(size, self.ridge)
+        missed = signal / (signal + ridge + unlearnt) - signal / (signal + self.ridge + unlearnt)
+        if dropped.any():
+            missed[dropped] = (signal / (signal + modes.kappa(size, max(ridge, _DUST))))[dropped]
+        if np.any(missed > _MOST_MISLEARNT):
+            raise NoSolution(_LOST_IN_ROUNDING)
+
     def solve(self, counts: tuple[int, ...]) -> Cavity:
         """The solution, started from the previous one and rescaled as the scalar theory says."""
         modes = self.modes(counts)
         unlearnt = modes.unlearnt(sum(counts), self.ridge)
+        self._check_resolved(sum(counts), modes)
         profile, before = self._previous or (self.variability, modes.unlearnt(0, self.ridge))
         start = self.ridge + profile * (unlearnt / before if before else 1)
         cavity = self._solve(counts, start, per_site(self.targets, self.classes))
@@ -92,6 +123,8 @@ class Medium(ABC):
 
     def observe(self, cavity: Cavity, wanted: set[str]) -> dict[str, float]:
         """The wanted observables of the test class, in the user's units."""
+        if self.contrast < _SMALLEST_CONTRAST and wanted - {"mean", "loss", "posterior-variance"}:
+            raise NoSolution(_LOST_IN_ROUNDING)
         test, squared = self.task.test_index, self.target_scale**2
         mean = cavity.average(cavity.mean, test)
         found = {

@@ -28,6 +28,7 @@ TOLERANCE = 3e-4
 """The iteration stops once no κ_i moves by more than this share."""
 _REFINEMENTS = 2
 _TILES = 16
+_FEATURES_AT_ONCE = 64
 
 
 def _gram(sample: Subsample, network: Network, diagonal: Floats) -> Floats:
@@ -42,6 +43,19 @@ def _gram(sample: Subsample, network: Network, diagonal: Floats) -> Floats:
         gram[tile, top:], gram[top:, tile] = mapped, mapped.T
     np.fill_diagonal(gram, diagonal)
     return gram
+
+
+def _input_shares(sample: Subsample) -> Floats:
+    """The share of the variance in each feature that varies. A Gram matrix counts as one."""
+    if sample.pool.inputs is None:
+        return np.ones(1)
+    rows, variances = np.concatenate(sample.members), []
+    for start in range(0, sample.pool.inputs.shape[1], _FEATURES_AT_ONCE):
+        columns = sample.pool.inputs[rows, start : start + _FEATURES_AT_ONCE]
+        # Offsets from one point leave a constant feature exactly 0.
+        variances.append((columns - columns[0]).var(axis=0))
+    every = np.concatenate(variances)
+    return every[every > 0] / every.sum()
 
 
 class _Posterior:
@@ -97,6 +111,8 @@ class PoolMedium(Medium):
         self.weights = per_site(1 / self.members, self.classes)
         self.gram = _gram(sample, network, diagonal)
         self.gram /= self.scale
+        self.contrast = 1 - float(self.gram.mean())
+        self.input_shares = _input_shares(sample)
         self.low_rank = LowRank(self.gram, rng)
         blocks = [self.gram[sites, sites] for sites in self.classes]
         distances = [block.diagonal() - 2 * block.mean(axis=1) + block.mean() for block in blocks]

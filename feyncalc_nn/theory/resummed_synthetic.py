@@ -136,6 +136,8 @@ class SyntheticMedium(Medium):
         if self.dim > MAX_DIM:
             raise NoSolution(f"dim is above {MAX_DIM:,}")
         super().__init__(task, ridge, float(network.diagonal(1.0)), np.full(2, np.inf))
+        self.contrast = 1 - float(network.kernel_map([-1.0, 0.0], 1.0, 1.0).min()) / self.scale
+        self.input_shares = np.array([1 / self.dim])
         self.shells = _shells(self.dim, self.p)
         count = len(self.shells)
         self.classes = (slice(0, count), slice(count, 2 * count))

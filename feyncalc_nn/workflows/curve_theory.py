@@ -32,6 +32,8 @@ from feyncalc_nn.theory.resummed import (
 from feyncalc_nn.theory.resummed_limit import exact_limit
 from feyncalc_nn.theory.validity import trusted
 
+FLAT_KERNEL = 1e-12
+
 
 @dataclass
 class Remarks:
@@ -146,6 +148,12 @@ class Theories:
         if self._last_moments is None or self._last_moments[0] != network:
             found = kernel_moments(self.task, network, order=self.order, mean_shift=self.mean_shift)
             self._last_moments = network, found
+            if _is_flat(found):
+                self.remarks.warn(
+                    "The kernel is constant to 12 digits, so rounding enters the series: its "
+                    "variances, its limits, and any value at a tiny ridge. Standardise the inputs, "
+                    "or lower the bias or the depth."
+                )
         return self._last_moments[1]
 
     def series(self, network: Network, ridge: float, sizes: Sequence[int]) -> Floats:
@@ -254,6 +262,15 @@ def check_switch(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def _is_flat(moments: KernelMoments) -> bool:
+    """Whether the mean entries differ by little more than rounding. Exact ones have none."""
+    every = range(moments.n_classes)
+    means = [moments.cumulant(((0, 0),), (c,))[0] for c in every]
+    means += [moments.cumulant(((0, 1),), (c, k))[0] for c in every for k in every]
+    rounded = any(isinstance(mean, float) for mean in means)
+    return rounded and max(means) - min(means) < FLAT_KERNEL * max(means)
 
 
 def _listed(sizes: Iterable[int]) -> str:

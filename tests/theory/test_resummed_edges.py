@@ -205,3 +205,37 @@ def test_every_value_is_possible_or_explained(question, ridge, network):
     assert 0 <= found["test-variance"] <= found["variance"] <= found["loss"]
     assert found["training-variance"] >= 0
     assert found["posterior-variance"] >= ridge
+
+
+def with_a_huge_feature(scale):
+    inputs, labels = blobs([60, 60])
+    noise = np.random.default_rng(0).normal(size=len(inputs))
+    return fc.Pool(np.column_stack([inputs, scale * noise]), labels)
+
+
+@pytest.mark.parametrize(
+    ("task", "sound", "lost"),
+    [(fc.SyntheticTask(), 28, (40, 50)), (POOL, 20, (33, 50))],
+)
+def test_a_nearly_constant_kernel_is_solved_or_refused(task, sound, lost):
+    """With a bias, each layer halves the kernel's variation, to which ridge 0 is blind."""
+
+    def at(depth, ridge=0, observable="mean"):
+        network = fc.Network(depth, "relu", sigma_b2=1)
+        return resummed_curve(task, network, ridge=ridge, sizes=[10], observable=observable)
+
+    assert at(sound).value == pytest.approx(at(15).value, abs=0.003)
+    for depth in lost:
+        assert "lost in rounding" in at(depth).warnings[0]
+        assert not at(depth, 0.8, "error").converged[0]
+        assert at(depth, 0.8).value == pytest.approx([0], abs=1e-8)
+
+
+def test_a_huge_feature_never_hides_the_others_in_silence():
+    assert_mean_simulated(with_a_huge_feature(1e4), LINEAR, 0.8, [40], 0.01)
+    for scale in (1e7, 1e9, 1e13):
+        task = with_a_huge_feature(scale)
+        assert np.isnan(value(task, 0.8, [4, 40])).all()
+        for size, network in ((4, LINEAR), (100, LINEAR), (20, fc.Network(1, "relu"))):
+            with pytest.raises(fc.InputError, match="standardise"):
+                fc.simulate(task, network, ridge=0.8, sizes=[size])
