@@ -8,6 +8,7 @@ import typer
 
 from feyncalc_nn import __version__
 from feyncalc_nn.cli import committee, curve, derive, spectral, verify
+from feyncalc_nn.cli.streams import tolerant_streams
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 app = typer.Typer(
@@ -52,7 +53,7 @@ def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the program. Exit codes: 1 for a failed check, 2 for bad input, 130 after Ctrl-C."""
-    with warnings.catch_warnings():
+    with tolerant_streams(), warnings.catch_warnings():
         warnings.simplefilter("default", ReliabilityWarning)
         warnings.showwarning = _show_warning
         try:

@@ -1,7 +1,6 @@
 """What every command shares: lists in options, and JSON on standard output."""
 
 import json
-import math
 from typing import Annotated, Any
 
 import typer
@@ -21,20 +20,15 @@ def words(option: str, text: str) -> list[str]:
 
 def numbers(option: str, text: str) -> list[float]:
     """The numbers of a comma-separated option. Their range is checked where they are used."""
+    items = words(option, text)
     try:
-        return [float(item) for item in words(option, text)]
+        return [float(item) for item in items]
     except ValueError:
         raise InputError(f"{option} must be numbers separated by commas, not {text!r}") from None
 
 
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def print_json(record: dict[str, Any]) -> None:
     """Print strict JSON, with null for anything that is not finite."""
-    print(json.dumps(_finite(record), allow_nan=False))
+    from feyncalc_nn.results.comparison import plain
+
+    print(json.dumps(plain(record), allow_nan=False))

@@ -7,11 +7,13 @@ order, and holds only a few batches at a time.
 import functools
 import itertools
 import signal
+import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 import numpy as np
@@ -50,7 +52,8 @@ def in_processes(experiment: Experiment, seed: int, jobs: int) -> Iterator[Worke
     from joblib import Parallel, delayed, parallel_config
 
     def run(batches: Iterable[range], entries: np.ndarray | None) -> Rows:
-        results = parallel(delayed(_run)(prepared, seed, batch, entries) for batch in batches)
+        with _ctrl_c_held():
+            results = parallel(delayed(_run)(prepared, seed, batch, entries) for batch in batches)
         try:
             # Not ``yield from``, which would close the results before the warning is silenced.
             for rows in results:  # noqa: UP028
@@ -137,6 +140,21 @@ def _blas() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401  (SciPy brings a BLAS of its own, seen only once loaded)
 
     return ThreadpoolController()
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A process started in here inherits the block, so Ctrl-C cannot strike it while it imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting this helper lifts the block, so it must not be left to the first worker's start.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _ignore_ctrl_c() -> None:

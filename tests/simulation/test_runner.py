@@ -18,6 +18,7 @@ import feyncalc_nn as fc
 from feyncalc_nn import _progress
 from feyncalc_nn.simulation.runner import Schedule, run_trials
 from feyncalc_nn.simulation.trials import RegressionTrials
+from feyncalc_nn.simulation.workers import _ctrl_c_held
 
 TASK = fc.SyntheticTask(0.7, 20)
 SETTINGS = {"ridge": 0.5, "sizes": [3, 12, 120], "observable": "variance", "trials": 200}
@@ -226,3 +227,12 @@ def test_a_checkpoint_never_replaces_another_file():
     with pytest.raises(fc.InputError, match="already exists"):
         simulate(checkpoint="thesis.tex")
     assert Path("thesis.tex").read_text() == "years of work"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal masks")
+def test_a_worker_is_deaf_to_ctrl_c_from_its_first_instruction():
+    """Or Ctrl-C during the workers' start would print a traceback from each."""
+    check = "import signal; print(signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, []))"
+    with _ctrl_c_held():
+        assert subprocess.check_output([sys.executable, "-c", check], text=True) == "True\n"
+    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
