@@ -21,7 +21,9 @@ def real(
 ) -> float:
     """A finite real number within the bounds."""
     try:
-        if isinstance(value, bool | str | bytes):
+        # float() would drop the imaginary part of a NumPy number, with only a warning.
+        imaginary = isinstance(value, numbers.Complex) and not isinstance(value, numbers.Real)
+        if imaginary or isinstance(value, bool | str | bytes):
             raise TypeError
         number = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -29,12 +31,17 @@ def real(
     if not math.isfinite(number):
         raise InputError(f"{name} must be finite, not {number}")
     if positive and number <= 0:
-        raise InputError(f"{name} must be positive, not {number:g}")
+        raise InputError(f"{name} must be positive, not {_in_full(number)}")
     if number < minimum:
-        raise InputError(f"{name} must be at least {minimum:g}, not {number:g}")
+        raise InputError(f"{name} must be at least {minimum:g}, not {_in_full(number)}")
     if number > maximum:
-        raise InputError(f"{name} must be at most {maximum:g}, not {number:g}")
+        raise InputError(f"{name} must be at most {maximum:g}, not {_in_full(number)}")
     return number
+
+
+def _in_full(number: float) -> str:
+    """Rounded, a number just past a bound would read as the bound itself."""
+    return repr(number).removesuffix(".0")
 
 
 def integer(name: str, value: Any, *, minimum: int = 0, maximum: int | None = None) -> int:
@@ -43,7 +50,8 @@ def integer(name: str, value: Any, *, minimum: int = 0, maximum: int | None = No
         isinstance(value, numbers.Real) and float(value).is_integer()
     )
     if isinstance(value, bool) or not whole:
-        raise InputError(f"{name} must be an integer, not {value}")
+        shown = f"the text {value!r}" if isinstance(value, str) else value
+        raise InputError(f"{name} must be an integer, not {shown}")
     number = int(value)
     if number < minimum:
         raise InputError(f"{name} must be at least {minimum}, not {number}")
@@ -63,6 +71,8 @@ def sizes(value: Any, *, maximum: int = MAX_SIZE) -> tuple[int, ...]:
     """One or more positive training-set sizes, in the order given."""
     if isinstance(value, str):
         raise InputError(f"sizes must be a list of integers, not the text {value!r}")
+    if getattr(value, "shape", None) == ():  # An array of one number cannot be iterated over.
+        value = value.item()
     listed = list(value) if isinstance(value, Iterable) else [value]
     if not listed:
         raise InputError("sizes must hold at least one training-set size")

@@ -12,6 +12,15 @@ from feyncalc_nn.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def as_path(path: PathLike, name: str = "path") -> Path:
+    """A user's path, with a leading ~ expanded where it names a home folder."""
+    text = os.fspath(path) if isinstance(path, os.PathLike) else path
+    if not isinstance(text, str) or "\0" in text:
+        raise InputError(f"{name} must be a path, not {path!r}")
+    # Path.expanduser would raise for a name such as ~old.json.
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def _sibling(target: Path) -> Path:
     # The suffix is kept because matplotlib and NumPy choose the format from it.
     return target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
@@ -24,15 +33,16 @@ def _is_stream(target: Path) -> bool:
 
 def suffix_of(path: PathLike, allowed: Sequence[str]) -> str:
     """The ending of ``path``, which chooses the file's format."""
-    suffix = Path(path).suffix.lower()
+    suffix = as_path(path).suffix.lower()
     if suffix not in allowed:
-        raise InputError(f"cannot write {path}: the name must end in {' or '.join(allowed)}")
+        endings = " or ".join(filter(None, [", ".join(allowed[:-1]), allowed[-1]]))
+        raise InputError(f"cannot write {path}: the name must end in {endings}")
     return suffix
 
 
 def check_writable(path: PathLike) -> Path:
     """Fail now, before any work is done, if ``path`` could not be written later."""
-    target = Path(path).expanduser()
+    target = as_path(path)
     try:
         if _is_stream(target):
             return target
@@ -47,6 +57,8 @@ def check_writable(path: PathLike) -> Path:
         probe.unlink()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+    except RuntimeError:
+        raise InputError(f"cannot write {path}: it is a loop of symbolic links") from None
     return target
 
 

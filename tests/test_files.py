@@ -30,3 +30,9 @@ def test_writing_through_a_link_keeps_the_link(tmp_path):
 def test_an_unwritable_path_is_named(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         check_writable(tmp_path / name)
+
+
+@pytest.mark.parametrize("path", [None, 3, "a\0b"])
+def test_what_is_no_path_is_refused(path):
+    with pytest.raises(InputError, match="must be a path"):
+        check_writable(path)

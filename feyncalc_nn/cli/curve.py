@@ -153,6 +153,11 @@ def command(
         )
         needed = None
         if target is not None:
+            if trials:
+                from feyncalc_nn.simulation.schedule import Schedule
+
+                # The search may be long, so a mistyped path is refused before it.
+                Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
             needed = fc.samples_needed(task, network, target=target, **question)
         curve = fc.learning_curve(
             task,

@@ -60,13 +60,19 @@ def make_task(
 
 
 def make_network(depth: int | None, activation: str | None, **options: Any) -> "Network":
-    """The network, with a warning where naming an activation has left it linear."""
+    """The network, with a warning for each option that the default depth leaves without effect."""
     if activation is not None:
         options["activation"] = activation
     network = fc.Network(depth or 0, **options)
-    if depth is None and activation not in (None, "linear"):
+    given = {
+        "--activation": activation not in (None, "linear"),
+        "--sigma-w2": options["sigma_w2"] != 1,
+        "--sigma-u2": options["sigma_u2"] != 1,
+        "--residual": options["residual"] != 0,
+    }
+    for option in filter(given.get, given) if depth is None else ():
         warnings.warn(
-            "--activation has no effect at the default depth, 0; add --depth 1 or more.",
+            f"{option} has no effect at the default depth, 0; add --depth.",
             ReliabilityWarning,
             stacklevel=1,
         )

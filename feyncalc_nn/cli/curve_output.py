@@ -1,5 +1,6 @@
 """What the commands that make a curve share: options, files, printing, and Ctrl-C."""
 
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -91,7 +92,7 @@ def run_curve(
 def _check_paths(output: Path | None, plot: Path | None, needed: list[Path]) -> None:
     from feyncalc_nn.results.comparison import DATA_SUFFIXES, PLOT_SUFFIXES
 
-    taken = {path.expanduser().resolve() for path in needed}
+    taken = {Path(os.path.realpath(_files.as_path(path))) for path in needed}
     for path, suffixes in ((output, DATA_SUFFIXES), (plot, PLOT_SUFFIXES)):
         if path is not None:
             _files.suffix_of(path, suffixes)

@@ -102,6 +102,10 @@ def _columns(result: Curve | Scan) -> Iterator[tuple[str, list[str]]]:
 
 def _facts(result: Curve | Scan) -> Iterator[str]:
     """The results that belong to no row."""
+    done = None if result.simulation is None else result.simulation.trials
+    if done is not None and done != result.settings.get("trials", done):
+        most = "up to " if result.settings.get("tolerance") else ""
+        yield f"The simulation holds {most}{done:,} trials."
     if isinstance(result, Scan):
         name = printable(result.parameter)
         if (best := result.optimum) is not None:

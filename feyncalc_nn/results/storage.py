@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
-from feyncalc_nn._files import PathLike
+from feyncalc_nn._files import PathLike, as_path
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.results.comparison import FORMAT, Estimate
 from feyncalc_nn.results.curve import Curve
@@ -29,7 +28,7 @@ def load_scan(path: PathLike) -> Scan:
 
 def _load(path: PathLike, kind: str, build: Callable[[dict[str, Any]], Result]) -> Result:
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with as_path(path).open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None

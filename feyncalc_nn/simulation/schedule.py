@@ -55,11 +55,7 @@ class Schedule:
 
 
 def _path(name: str, value: Any) -> Path | None:
-    if value is None:
-        return None
-    if not isinstance(value, str | os.PathLike):
-        raise InputError(f"{name} must be a path, not {value!r}")
-    return Path(value).expanduser()
+    return None if value is None else _files.as_path(value, name)
 
 
 def _check_store(store: Path, resume: Path | None) -> None:

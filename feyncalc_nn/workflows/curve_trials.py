@@ -9,7 +9,7 @@ from feyncalc_nn import _checks
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.networks.network import Network
 from feyncalc_nn.results.curve import Estimate
-from feyncalc_nn.simulation.problem import MAX_SIMULATED_SIZE
+from feyncalc_nn.simulation.problem import Problem
 from feyncalc_nn.simulation.regression import check_simulation, simulate_many
 from feyncalc_nn.workflows.curve_theory import Theories
 
@@ -20,7 +20,8 @@ class Trials:
     """A simulation of each network with its ridge, at every size. ``trials=0`` skips it.
 
     Whatever the simulation would refuse is refused on construction, so that nobody waits for a
-    theory only to be told of a mistyped path.
+    theory only to be told of a mistyped path. That ends the whole call: a curve that was to be
+    checked is never returned without its check.
     """
 
     def __init__(
@@ -45,11 +46,12 @@ class Trials:
             **schedule,
         }
         if self.count:
-            if max(sizes) > MAX_SIMULATED_SIZE:
+            try:
+                Problem.checked(theories.task, networks, ridges, sizes, theories.observable)
+            except InputError as error:
                 raise InputError(
-                    f"sizes above {MAX_SIMULATED_SIZE:,} cannot be simulated; "
-                    "trials = 0 gives the theory alone"
-                )
+                    f"{error}. This concerns the simulation; trials = 0 asks the theory alone"
+                ) from None
             check_simulation(theories.task, networks, **self.options)
             return
         _checks.integer("jobs", schedule["jobs"], minimum=-1)

@@ -1,7 +1,7 @@
 """An observable against one hyperparameter, and the best value of that hyperparameter."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,8 @@ def scan(
 
     Args:
         network: A network, or a function that builds one from a value. With a function,
-            ``parameter`` is only a name, so anything can be scanned.
+            ``parameter`` is only a name, so anything can be scanned, and a grid of integers is
+            passed as integers and not refined.
         parameter: "ridge", "depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2" or "residual".
         values: The grid.
         size: The number of training points.
@@ -83,7 +84,7 @@ def scan(
     size = _checks.integer("size", size, minimum=1)
     counts = task.counts(size)
     model = _model(network, parameter, ridge)
-    grid = _grid(values, whole=parameter == "depth")
+    grid = _grid(values, whole=parameter == "depth", as_given=callable(network))
     networks, ridges = zip(*map(model, grid), strict=True)
     simulation = Trials(
         theories,
@@ -138,11 +139,15 @@ def _model(network: Any, parameter: str, ridge: float) -> Model:
     return lambda value: (network.replace(**{parameter: value}), ridge)
 
 
-def _grid(values: Any, *, whole: bool) -> list[Any]:
+def _grid(values: Any, *, whole: bool, as_given: bool) -> list[Any]:
+    """Floats, or integers if they must be ``whole``, or if all are integers ``as_given``."""
     if isinstance(values, str) or not np.iterable(values):
         raise InputError(f"values must be a list of numbers, not {values!r}")
-    check = partial(_checks.integer if whole else _checks.real, "each of values")
-    grid = [check(value) for value in at_most_max_points("values", values)]
+    values = at_most_max_points("values", values)
+    grid = [_checks.real("each of values", value) for value in values]
+    if whole or (as_given and all(isinstance(value, Integral) for value in values)):
+        bounds = {"minimum": -_checks.MAX_SIZE, "maximum": _checks.MAX_SIZE}
+        grid = [_checks.integer("each of values", value, **bounds) for value in values]
     if not grid:
         raise InputError("values must hold at least one number")
     return grid

@@ -108,7 +108,9 @@ def test_target_gives_the_size_from_which_it_is_met(cli):
 def test_tolerance_runs_until_it_is_met(cli):
     simulated = cli("curve", "--sizes", 4, "--trials", 10, "--tolerance", 0.001, "--json").json
     assert simulated["simulation"]["error"][0] <= 0.001
-    assert simulated["simulation"]["trials"] > 10
+    assert (trials := simulated["simulation"]["trials"]) > 10
+    table = cli("curve", "--sizes", 4, "--trials", 10, "--tolerance", 0.001).out
+    assert f"up to {trials:,} trials" in table
 
 
 def test_a_cluster_runs_the_same_trials(cli):
@@ -123,8 +125,9 @@ def test_a_cluster_runs_the_same_trials(cli):
     assert there == cli(*options).json
 
 
-def test_an_activation_without_depth_is_pointed_out(cli):
-    assert "--depth" in cli("curve", "--activation", "relu", "--sizes", 4, "--trials", 0).err
+@pytest.mark.parametrize("option", ["--activation=relu", "--sigma-u2=2"])
+def test_an_option_that_needs_depth_is_pointed_out(cli, option):
+    assert "--depth" in cli("curve", option, "--sizes", 4, "--trials", 0).err
 
 
 def test_ctrl_c_reports_and_saves_and_resume_gives_the_unbroken_run(cli, folder):
@@ -165,6 +168,7 @@ def test_ctrl_c_reports_and_saves_and_resume_gives_the_unbroken_run(cli, folder)
     ("options", "message"),
     [
         ("--p 1.5", "p must be at most 1"),
+        ("--p 1.0000001", "not 1.0000001"),
         ("--p nan", "p must be finite"),
         ("--ridge -1", "ridge must be at least 0"),
         ("--ridge inf", "ridge must be finite"),
@@ -184,7 +188,8 @@ def test_ctrl_c_reports_and_saves_and_resume_gives_the_unbroken_run(cli, folder)
         ("--depth 1 --activation step!", "activation"),
         ("--observable mean --target 0.1", "--target needs --observable loss or error"),
         ("--order 99", "order"),
-        ("--ridge 0 --sizes 50", "ridge"),
+        ("--ridge 0 --sizes 50", "leave that size out. This concerns the simulation"),
+        ("--target 0 --checkpoint nowhere/t.json", "nowhere"),
         ("--memory 0", "memory"),
         ("--tolerance 0", "tolerance"),
         ("--trials 0 --checkpoint t.json", "checkpoint belongs to the simulation"),
@@ -201,6 +206,7 @@ def test_bad_input_exits_with_2_and_names_the_cause(cli, options, message):
     ("options", "message"),
     [
         ("--plot nowhere/c.png", "does not exist"),
+        ("--plot ~nobody-at-all/c.png", "does not exist"),
         ("--plot c.bmp", "must end in"),
         ("--output c.txt", "must end in"),
         ("--output my.csv", "needs that file"),

@@ -110,7 +110,7 @@ def test_other_files_are_refused(tmp_path, monkeypatch):
 
 
 def test_an_unknown_ending_writes_nothing(tmp_path):
-    with pytest.raises(fc.InputError, match=r"must end in \.json or \.csv"):
+    with pytest.raises(fc.InputError, match=r"must end in \.json, \.csv, "):
         example_curve().save(tmp_path / "curve.xlsx")
     assert not list(tmp_path.iterdir())
 

@@ -131,6 +131,13 @@ def test_the_interpolation_peak_costs_only_the_resummation_there():
     assert any("interpolation peak" in str(warning.message) for warning in caught)
 
 
+def test_a_kernel_that_is_constant_but_for_rounding_is_pointed_out():
+    for depth, expected in ((30, []), (45, [True])):
+        network = fc.Network(depth, "relu", sigma_b2=1)
+        _, caught = with_warnings(TASK, network, ridge=0, sizes=[4], trials=0, resummed=False)
+        assert ["rounding enters" in str(warning.message) for warning in caught] == expected
+
+
 def test_a_result_without_any_number_is_an_error():
     with pytest.raises(fc.InputError, match=r"no theory has an answer.*singular"):
         fc.learning_curve(fc.SyntheticTask(1), ridge=0, sizes=[4], trials=0, resummed=False)
@@ -143,6 +150,9 @@ def test_a_result_without_any_number_is_an_error():
         ({"network": "relu"}, "network must be"),
         ({"ridge": -1}, "ridge must be at least 0"),
         ({"ridge": float("nan")}, "ridge must be finite"),
+        ({"ridge": np.complex128(1 + 1j)}, "ridge must be a real number"),
+        ({"sizes": np.array(0)}, "sizes must be at least 1"),
+        ({"sizes": ["4"]}, "not the text '4'"),
         ({"sizes": []}, "sizes"),
         ({"sizes": [2.5]}, "sizes must be an integer"),
         ({"sizes": range(1, 10**12), "trials": 0}, "sizes must hold at most"),

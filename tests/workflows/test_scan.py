@@ -66,6 +66,13 @@ def test_a_function_scans_anything(tmp_path):
     assert fc.load_scan(tmp_path / "scan.json").to_dict() == own.to_dict()
 
 
+def test_a_function_gets_integers_if_it_is_given_them():
+    def build(layers):
+        return fc.Network(len(range(layers)), sigma_w2=3, sigma_v2=0.05)
+
+    assert fc.scan(TASK, build, parameter="layers", values=[1, 4, 30], size=8).optimum.at == 4
+
+
 def test_one_warning_names_the_values_where_the_series_fails():
     with pytest.warns(fc.ReliabilityWarning, match="at ridge = 0.01;") as caught:
         scan = fc.scan(fc.SyntheticTask(0.6), parameter="ridge", values=[0.01, 100], size=100)
