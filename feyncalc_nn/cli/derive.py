@@ -123,6 +123,4 @@ def _record(contents: "Contents") -> dict[str, Any]:
 def _print_text(contents: "Contents") -> None:
     from feyncalc_nn.export.derivation_text import as_text
 
-    text = as_text(contents, min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST))
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print(as_text(contents, min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)))
