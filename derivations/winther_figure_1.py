@@ -40,8 +40,8 @@ for ax, right, top in zip(figure.subplots(1, 2), (100, largest), (0.75, 0.2), st
     ax.set(xlim=(0, 1.03 * right), ylim=(0, top), xlabel="examples $N$")
 figure.axes[0].set_ylabel(r"generalisation error $\epsilon$")
 figure.axes[0].legend(fontsize="small")
-figure.savefig(options.out / "winther_figure_1.png", dpi=200)
+figure.savefig(options.out / "winther_figure_1.pdf")
 
 for label, (curve, _) in teachers.items():
     print(label, curve, sep="\n", end="\n\n")
-print("wrote", options.out / "winther_figure_1.png")
+print("wrote", options.out / "winther_figure_1.pdf")

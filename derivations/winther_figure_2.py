@@ -37,7 +37,7 @@ for curve, marker, label in ((gp, "C0s", "GP, simulated"), (tap, "ko", "network,
 ax.set(xlim=(0, 1230), ylim=(0.01, 0.05), xlabel="examples $N$")
 ax.set_ylabel(r"generalisation error $\epsilon$")
 ax.legend(fontsize="small")
-figure.savefig(options.out / "winther_figure_2.png", dpi=200)
+figure.savefig(options.out / "winther_figure_2.pdf")
 
 print(tap)
-print("wrote", options.out / "winther_figure_2.png")
+print("wrote", options.out / "winther_figure_2.pdf")
