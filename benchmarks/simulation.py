@@ -2,7 +2,7 @@
 
     python benchmarks/simulation.py --env out/nt-env
 
-neural-tangents needs an old JAX, and so an environment of its own (2.6 GB, Python 3.11 or 3.12).
+neural-tangents needs an old JAX, and so an environment of its own (3 GB, Python 3.11 or 3.12).
 If the folder given by ``--env`` does not exist, the environment is made there.
 
 Every program runs on one core and is charged its CPU time. The peers are used well: each point
