@@ -44,7 +44,7 @@ class Size:
     patterns: int
 
 
-def estimate(rules: FeynmanRules, observable: Observable, order: int, classes: int | None) -> Size:
+def _estimate(rules: FeynmanRules, observable: Observable, order: int, classes: int | None) -> Size:
     """The size of one order. Without ``classes``, no tensor is written out."""
     diagrams = weighted_count(rules, observable, order)
     if classes is None:
@@ -90,8 +90,17 @@ def refuse_to_write_out(
 
 
 def refuse_if_too_large(
-    size: Size, order: int, classes: int, *, symbolic: bool, advice: str
+    rules: FeynmanRules,
+    observable: Observable,
+    order: int,
+    classes: int | None,
+    *,
+    symbolic: bool,
+    advice: str,
 ) -> None:
+    """Without ``classes`` the diagrams are only listed, under the limits of one class."""
+    size = _estimate(rules, observable, order, classes)
+    classes = 1 if classes is None else classes
     kind = "one class" if classes == 1 else "symbols" if symbolic else "numbers"
     most = min(
         MAX_TERMS[kind], MAX_TERMS_BY_CLASSES / classes**4 if kind == "symbols" else math.inf

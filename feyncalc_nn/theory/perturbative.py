@@ -57,11 +57,14 @@ def series_terms(
     classes = list(range(moments.n_classes))
     if order > 1 and _mirrored(moments, targets, order):
         sizes, classes = [[sum(row) for row in counts]], [test_index]
-    size = budget.estimate(
-        _rules(observable, highest), OBSERVABLES[observable], order, len(classes)
+    budget.refuse_if_too_large(
+        _rules(observable, highest),
+        OBSERVABLES[observable],
+        order,
+        len(classes),
+        symbolic=False,
+        advice="Ask for a lower order or fewer classes.",
     )
-    advice = "Ask for a lower order or fewer classes."
-    budget.refuse_if_too_large(size, order, len(classes), symbolic=False, advice=advice)
 
     def compute() -> list[Any]:
         balls = [np.array([ball(count) for count in column], dtype=object) for column in sizes]

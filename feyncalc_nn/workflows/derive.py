@@ -52,8 +52,9 @@ def derive(
     rules, classes = feynman_rules(averaged), len(structure.sizes)
     if not force:
         for n in range(order + 1):
-            size = budget.estimate(rules, observable, n, classes)
-            budget.refuse_if_too_large(size, n, classes, symbolic=True, advice=OVERRIDE)
+            budget.refuse_if_too_large(
+                rules, observable, n, classes, symbolic=True, advice=OVERRIDE
+            )
 
     reducer = SymbolicReducer(structure, _parameters(action.expression) - set(action.sources))
     series = DiagramSum(rules, observable, prune, reducer, action.couplings)
@@ -103,8 +104,9 @@ def enumerate_diagrams(
     rules = feynman_rules(averaged)
     if not force:
         for n in range(int(order) + 1):
-            size = budget.estimate(rules, observable, n, classes=None)
-            budget.refuse_if_too_large(size, n, 1, symbolic=True, advice=OVERRIDE)
+            budget.refuse_if_too_large(
+                rules, observable, n, classes=None, symbolic=True, advice=OVERRIDE
+            )
     return surviving(rules, observable, int(order), prune)
 
 

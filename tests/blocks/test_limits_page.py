@@ -20,8 +20,9 @@ def test_the_stated_classes_pass_and_one_more_is_refused(observable):
 
     def guard(symbolic, order, classes):
         rules = _rules(observable, highest_cumulant("all", order))
-        size = budget.estimate(rules, OBSERVABLES[observable], order, classes)
-        budget.refuse_if_too_large(size, order, classes, symbolic=symbolic, advice="")
+        budget.refuse_if_too_large(
+            rules, OBSERVABLES[observable], order, classes, symbolic=symbolic, advice=""
+        )
 
     for column, classes in zip(columns, map(int, row.split("|")), strict=True):
         guard(*column, classes)
