@@ -17,7 +17,7 @@ import cold
 import numpy as np
 
 import feyncalc_nn as fc
-from feyncalc_nn.theory.perturbative import series_terms
+from feyncalc_nn.regression.series.perturbative import series_terms
 
 SIZES = [10, 20, 50, 100, 200, 500, 1000]
 RIDGE = 2.0

@@ -19,9 +19,9 @@ import numpy as np
 import feyncalc_nn as fc
 from feyncalc_nn._files import write_text
 from feyncalc_nn._progress import progress
-from feyncalc_nn.theory.perturbative import series_terms
-from feyncalc_nn.theory.resummed import OBSERVABLES, resummed_curves
-from feyncalc_nn.theory.validity import trusted
+from feyncalc_nn.regression.cavity.curve import OBSERVABLES, resummed_curves
+from feyncalc_nn.regression.series.perturbative import series_terms
+from feyncalc_nn.regression.validity import trusted
 
 TRIALS = {4: 5000, 10: 4000, 20: 3000, 50: 1200, 100: 600, 400: 100, 1000: 40}
 SIZES = np.array(list(TRIALS))

@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import feyncalc_nn as fc
-from feyncalc_nn.theory.resummed import resummed_curve
+from feyncalc_nn.regression.cavity.curve import resummed_curve
 
 SIZES = np.geomspace(4, 1000, 20).round().astype(int)
 STANDARD_ERROR = 0.001

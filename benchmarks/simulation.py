@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 
 import feyncalc_nn as fc
-from feyncalc_nn.simulation.regression import simulate_many
+from feyncalc_nn.regression.simulation.simulate import simulate_many
 
 PINS = ["neural-tangents==0.6.5", "jax==0.4.30", "jaxlib==0.4.30"]
 PEERS = {"nt": "neural-tangents", "nt-cached": "with a cached Gram matrix", "numpy": "NumPy loop"}

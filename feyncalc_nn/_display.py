@@ -9,8 +9,8 @@ from typing import Any
 
 
 def exporter(module: str) -> Any:
-    """The module ``feyncalc_nn.export.<module>``, imported on first use."""
-    return import_module(f"feyncalc_nn.export.{module}")
+    """The module ``feyncalc_nn.<module>``, imported on first use."""
+    return import_module(f"feyncalc_nn.{module}")
 
 
 class Typeset:
@@ -18,9 +18,9 @@ class Typeset:
 
     def latex(self, symbols: Mapping[Any, str] | None = None) -> str:
         """A LaTeX fragment. ``symbols`` renames symbols, as in ``{"K": r"\\kappa"}``."""
-        fragment: str = exporter("fragments").latex(self, symbols)
+        fragment: str = exporter("engine.export.fragments").latex(self, symbols)
         return fragment
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
-        bundle: dict[str, Any] = exporter("notebook").display(self)
+        bundle: dict[str, Any] = exporter("engine.export.notebook").display(self)
         return bundle

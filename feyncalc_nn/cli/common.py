@@ -29,6 +29,6 @@ def numbers(option: str, text: str) -> list[float]:
 
 def print_json(record: dict[str, Any]) -> None:
     """Print strict JSON, with null for anything that is not finite."""
-    from feyncalc_nn.results.comparison import plain
+    from feyncalc_nn.curves.comparison import plain
 
     print(json.dumps(plain(record), allow_nan=False))

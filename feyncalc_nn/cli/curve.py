@@ -13,8 +13,8 @@ from feyncalc_nn.cli.common import JsonFlag, numbers
 from feyncalc_nn.cli.curve_input import default_sizes, make_network, make_task
 
 if TYPE_CHECKING:
-    from feyncalc_nn.results.curve import Curve
-    from feyncalc_nn.results.samples import SampleSize
+    from feyncalc_nn.curves.curve import Curve
+    from feyncalc_nn.regression.sample_size import SampleSize
 
 GIBIBYTE = 2**30
 
@@ -154,7 +154,7 @@ def command(
         needed = None
         if target is not None:
             if trials:
-                from feyncalc_nn.simulation.schedule import Schedule
+                from feyncalc_nn.trials.schedule import Schedule
 
                 # The search may be long, so a mistyped path is refused before it.
                 Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)

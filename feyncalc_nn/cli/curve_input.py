@@ -9,7 +9,7 @@ from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 if TYPE_CHECKING:
     from feyncalc_nn.data.task import Task
-    from feyncalc_nn.networks.network import Network
+    from feyncalc_nn.kernels.network import Network
 
 DEFAULT_SIZES = (4, 10, 20, 50, 100)
 

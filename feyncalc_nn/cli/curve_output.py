@@ -14,7 +14,7 @@ from feyncalc_nn.cli.common import print_json
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 if TYPE_CHECKING:
-    from feyncalc_nn.results.curve import Curve
+    from feyncalc_nn.curves.curve import Curve
 
 INTERRUPTED = 130
 
@@ -57,7 +57,7 @@ def run_curve(
 
     ``inputs`` are files that the run reads, which no output may replace.
     """
-    from feyncalc_nn.export.curve_table import as_text
+    from feyncalc_nn.curves.table import as_text
 
     _check_paths(output, plot, [*inputs, *filter(None, (checkpoint, resume))])
     with warnings.catch_warnings(record=True) as caught:
@@ -90,7 +90,7 @@ def run_curve(
 
 
 def _check_paths(output: Path | None, plot: Path | None, needed: list[Path]) -> None:
-    from feyncalc_nn.results.comparison import DATA_SUFFIXES, PLOT_SUFFIXES
+    from feyncalc_nn.curves.comparison import DATA_SUFFIXES, PLOT_SUFFIXES
 
     taken = {Path(os.path.realpath(_files.as_path(path))) for path in needed}
     for path, suffixes in ((output, DATA_SUFFIXES), (plot, PLOT_SUFFIXES)):

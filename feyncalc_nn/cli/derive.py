@@ -14,7 +14,7 @@ from feyncalc_nn.cli.common import JsonFlag, print_json
 from feyncalc_nn.errors import ReliabilityWarning
 
 if TYPE_CHECKING:
-    from feyncalc_nn.export.typeset.contents import Contents
+    from feyncalc_nn.engine.export.typeset.contents import Contents
 
 _NARROWEST, _WIDEST = 60, 100
 
@@ -74,9 +74,9 @@ def command(
       feyncalc-nn derive --blocks 2 --numpy mean.py --mathematica mean.wl
       feyncalc-nn derive --large-size 2 --json
     """
-    from feyncalc_nn.blocks.asymptotics import MAX_DEPTH
     from feyncalc_nn.cli.derive_files import Files
-    from feyncalc_nn.export.typeset.contents import Contents
+    from feyncalc_nn.engine.export.typeset.contents import Contents
+    from feyncalc_nn.engine.formulas.asymptotics import MAX_DEPTH
 
     if large_size is not None:
         _checks.integer("--large-size", large_size, maximum=MAX_DEPTH)
@@ -121,6 +121,6 @@ def _record(contents: "Contents") -> dict[str, Any]:
 
 
 def _print_text(contents: "Contents") -> None:
-    from feyncalc_nn.export.derivation_text import as_text
+    from feyncalc_nn.engine.export.derivation_text import as_text
 
     print(as_text(contents, min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)))

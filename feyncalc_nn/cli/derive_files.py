@@ -6,12 +6,12 @@ from pathlib import Path
 from feyncalc_nn import _files
 from feyncalc_nn._display import exporter
 from feyncalc_nn._files import suffix_of
+from feyncalc_nn.curves.comparison import PLOT_SUFFIXES
+from feyncalc_nn.engine.export import pdflatex
+from feyncalc_nn.engine.export.typeset.contents import Contents
+from feyncalc_nn.engine.export.typeset.dialects import Latex
+from feyncalc_nn.engine.export.typeset.notation import Notation, checked_latex
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.export import pdflatex
-from feyncalc_nn.export.typeset.contents import Contents
-from feyncalc_nn.export.typeset.dialects import Latex
-from feyncalc_nn.export.typeset.notation import Notation, checked_latex
-from feyncalc_nn.results.comparison import PLOT_SUFFIXES
 
 
 class Files:
@@ -56,22 +56,24 @@ class Files:
     def write(self, contents: Contents) -> Iterator[Path]:
         """Write each file and yield its path. Those that can fail come last."""
         if self.numpy:
-            _files.write_text(self.numpy, exporter("code").numpy_module(contents.derivation))
+            _files.write_text(
+                self.numpy, exporter("engine.export.code").numpy_module(contents.derivation)
+            )
             yield self.numpy
         if self.mathematica:
-            code = exporter("code").mathematica_file(contents.derivation)
+            code = exporter("engine.export.code").mathematica_file(contents.derivation)
             _files.write_text(self.mathematica, code)
             yield self.mathematica
         if self.latex:
-            source = exporter("report").document(contents, self.symbols)
+            source = exporter("engine.export.report").document(contents, self.symbols)
             _files.write_text(self.latex, source)
             yield self.latex
             if self.pdf:
                 pdflatex.write_pdf(source, self.pdf)
                 yield self.pdf
         if self.diagrams:
-            sheet = exporter("diagram_sheet").sheet(contents, self.symbols)
-            exporter("diagram_plot").save_figure(sheet, self.diagrams)
+            sheet = exporter("engine.export.diagram_sheet").sheet(contents, self.symbols)
+            exporter("engine.export.diagram_plot").save_figure(sheet, self.diagrams)
             yield self.diagrams
 
 

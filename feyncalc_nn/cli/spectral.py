@@ -10,7 +10,7 @@ from feyncalc_nn.cli import curve_output as shared
 from feyncalc_nn.cli.common import JsonFlag, numbers
 
 if TYPE_CHECKING:
-    from feyncalc_nn.results.curve import Curve
+    from feyncalc_nn.curves.curve import Curve
 
 
 def command(

@@ -42,7 +42,7 @@ def command(
       feyncalc-nn verify --observable variance --order 2
       feyncalc-nn verify --order 0 --formula 'y*b*D/(a - b + b*D)'
     """
-    from feyncalc_nn.workflows.verify import verify
+    from feyncalc_nn.regression.verify.checks import verify
 
     if formula is not None and file is not None:
         raise InputError("give --formula or --file, not both")
@@ -70,7 +70,7 @@ def command(
 
 
 def _read(path: Path) -> str:
-    from feyncalc_nn.blocks.parse import MAX_LENGTH
+    from feyncalc_nn._parse import MAX_LENGTH
 
     try:
         with path.open("rb") as stream:

@@ -1,7 +1,7 @@
 """Small records with every field filled, for the tests of storage and export."""
 
-from feyncalc_nn.results.curve import Curve, Estimate
-from feyncalc_nn.results.scan import Optimum, Scan
+from feyncalc_nn.curves.curve import Curve, Estimate
+from feyncalc_nn.curves.scan import Optimum, Scan
 
 
 def example_curve(**changes):

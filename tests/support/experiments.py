@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from feyncalc_nn.simulation.runner import Experiment
+from feyncalc_nn.trials.runner import Experiment
 
 
 class Normals(Experiment):

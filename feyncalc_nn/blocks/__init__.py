@@ -1,1 +1,0 @@
-"""Block-structured tensors: inverse, contraction, closed forms, limits and numbers."""

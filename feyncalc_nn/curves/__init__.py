@@ -1,0 +1,1 @@
+"""Curves and scans: their records, files, tables and plots."""

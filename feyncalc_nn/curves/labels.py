@@ -1,0 +1,47 @@
+"""The words that tables and plots use for theories, limits and settings."""
+
+from typing import Any
+
+from feyncalc_nn._text import printable
+
+_BOOKKEEPING = ("version", "fingerprint", "format", "divided_by", "networks")
+_NEED_DEPTH = ("activation", "sigma_w2", "sigma_u2", "residual")
+
+
+def theory_name(key: str) -> str:
+    """``"1"`` is "order 1"; other keys name themselves."""
+    return f"order {key}" if key.isdecimal() else printable(key)
+
+
+def settings_lines(settings: dict[str, Any]) -> list[str]:
+    """One line per group of settings, such as the task, and a last one for the rest."""
+    groups = {key: value for key, value in settings.items() if isinstance(value, dict)}
+    rest = {key: value for key, value in settings.items() if key not in groups}
+    lines = [f"{key}: {_pairs(group)}" for key, group in groups.items() if group]
+    return [printable(line) for line in (*lines, _pairs(rest)) if line]
+
+
+def essentials(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings without their bookkeeping, and without those that have no effect."""
+    brief = {}
+    for key, value in settings.items():
+        if isinstance(value, dict) and "method" in value:
+            brief[key] = value["method"]
+        elif isinstance(value, dict):
+            hidden = _BOOKKEEPING + (_NEED_DEPTH if value.get("depth") == 0 else ())
+            brief[key] = {name: item for name, item in value.items() if name not in hidden}
+        elif key not in _BOOKKEEPING:
+            brief[key] = value
+    return brief
+
+
+def _pairs(group: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={_short(value)}" for key, value in group.items() if value is not None)
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"({_pairs(value)})"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_short, value))}]"
+    return f"{value:g}" if isinstance(value, float) else str(value)

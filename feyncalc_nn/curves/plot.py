@@ -1,0 +1,240 @@
+"""Curves and scans as plots: lines for theory, error bars for simulation, and the residuals."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from feyncalc_nn import _checks, _files
+from feyncalc_nn.curves import style
+from feyncalc_nn.curves.comparison import PLOT_SUFFIXES
+from feyncalc_nn.curves.curve import Curve
+from feyncalc_nn.curves.labels import theory_name
+from feyncalc_nn.curves.scan import Scan
+from feyncalc_nn.errors import InputError
+
+DOTS_PER_INCH = 200
+
+
+def plot(
+    result: Curve | Scan,
+    ax: Any,
+    *,
+    theories: Sequence[str] | None,
+    residuals: bool,
+    limits: bool,
+    color: Any,
+    label: str | None,
+    title: str | None,
+) -> Axes:
+    """Draw the result; the arguments are those of ``Curve.plot``."""
+    keys = _chosen(result, theories)
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = _panels(pyplot.figure(), residuals and _has_residuals(result))
+    main, below = _main_and_residual(ax)
+    looks = {key: style.line(key, list(result.theory), color) for key in keys}
+    x = result.values if isinstance(result, Scan) else result.sizes
+    style.label_axes(result, x, main, below)
+
+    entries = _draw_theories(result, x, main, looks)
+    if (simulated := result.simulation) is not None:
+        bars = main.errorbar(x, simulated.value, simulated.error, **style.points(color))
+        entries.append((bars, "simulation"))
+        if below is not None:
+            _draw_residuals(result, x, below, looks)
+    if limits:
+        entries += _draw_marks(result, main, looks, color)
+    _keep_trusted_in_view(result, main, below, keys, overlay=color is not None)
+    series = [key for key in keys if key.isdecimal()]
+    if series and result.valid is not None and not result.valid.all():
+        edges = _untrusted_ranges(x, result.valid, main)
+        if color is None:
+            for axes in filter(None, (below, main)):
+                shade = _shade(edges, axes)
+        else:
+            # Overlaid results each have their own range, so each is shaded along its own line.
+            shade = _halo(edges, x, result.theory[series[-1]], main, color)
+        entries.append((shade, "series not reliable"))
+
+    for artist, name in entries[:1] if label is not None else entries:
+        artist.set_label(name if label is None else style.literal(label))
+    if entries:
+        main.legend(fontsize="small", framealpha=0.85, edgecolor="none")
+    if title is not None:
+        main.set_title(style.literal(title))
+    return main
+
+
+def save_plot(result: Curve | Scan, path: _files.PathLike) -> None:
+    """Write the default plot. No window opens, and pyplot's state is left alone."""
+    suffix = _files.suffix_of(path, PLOT_SUFFIXES)
+    # Journals refuse the Type 3 fonts that Matplotlib embeds by default.
+    with _files.atomic(path) as temporary, mpl.rc_context({"pdf.fonttype": 42}):
+        _figure(result).savefig(temporary, format=suffix[1:], dpi=DOTS_PER_INCH)
+
+
+def as_png(result: Curve | Scan) -> bytes:
+    """The default plot, for a notebook."""
+    image = io.BytesIO()
+    _figure(result).savefig(image, format="png", dpi=DOTS_PER_INCH)
+    return image.getvalue()
+
+
+def _figure(result: Curve | Scan) -> Figure:
+    figure = Figure()
+    result.plot(_panels(figure, _has_residuals(result)))
+    return figure
+
+
+def _has_residuals(result: Curve | Scan) -> bool:
+    return result.simulation is not None and bool(result.theory)
+
+
+def _panels(figure: Figure, residuals: bool) -> Any:
+    figure.set_layout_engine("constrained")
+    figure.set_size_inches(5.6, 5.0 if residuals else 3.8)
+    return figure.subplots(2, sharex=True, height_ratios=(5, 2)) if residuals else figure.subplots()
+
+
+def _main_and_residual(ax: Any) -> tuple[Axes, Axes | None]:
+    panels = list(np.ravel(np.array(ax, dtype=object)))
+    if len(panels) not in (1, 2) or not all(isinstance(panel, Axes) for panel in panels):
+        raise InputError("ax must be Matplotlib axes, or a pair of them")
+    return panels[0], panels[1] if len(panels) == 2 else None
+
+
+def _chosen(result: Curve | Scan, theories: Sequence[str] | None) -> list[str]:
+    if theories is None:
+        return [key for key, values in result.theory.items() if np.isfinite(values).any()]
+    listed = [theories] if isinstance(theories, str) else theories
+    return [_checks.choice("each of theories", str(key), result.theory) for key in listed]
+
+
+def _draw_line(ax: Axes, x: np.ndarray, y: np.ndarray, look: dict[str, Any]) -> Any:
+    """A line through the points in order of x, with a dot on any point that has no neighbour."""
+    order = np.argsort(x, kind="stable")
+    known = np.pad(np.isfinite(y[order]), 1)
+    alone = known[1:-1] & ~known[:-2] & ~known[2:]
+    dots: dict[str, Any] = {"marker": "D", "markersize": 3, "markevery": list(alone)}
+    return ax.plot(x[order], y[order], **look, **(dots if alone.any() else {}))[0]
+
+
+def _draw_theories(
+    result: Curve | Scan, x: np.ndarray, ax: Axes, looks: dict[str, dict[str, Any]]
+) -> list[tuple[Any, str]]:
+    return [
+        (_draw_line(ax, x, result.theory[key], look), style.literal(theory_name(key)))
+        for key, look in looks.items()
+    ]
+
+
+def _draw_residuals(
+    result: Curve | Scan, x: np.ndarray, ax: Axes, looks: dict[str, dict[str, Any]]
+) -> None:
+    """Theory minus simulation, around the simulation's own error bars at zero."""
+    assert result.simulation is not None
+    ax.axhline(0, color="0.6", linewidth=0.6)
+    ax.errorbar(x, np.zeros(len(x)), result.simulation.error, **style.points(None))
+    for key, look in looks.items():
+        _draw_line(ax, x, result.theory[key] - result.simulation.value, look)
+
+
+def _draw_marks(
+    result: Curve | Scan, ax: Axes, looks: dict[str, dict[str, Any]], color: Any
+) -> list[tuple[Any, str]]:
+    """Thin lines for the values at D → ∞, a phase transition, or the optimum of a scan."""
+    ink = "0.2" if color is None else color
+    marks: list[tuple[Any, float | None, str, Any, str]] = []
+    if isinstance(result, Scan):
+        best = result.optimum.at if result.optimum else None
+        marks += [(ax.axvline, best, "optimum", ink, "-")]
+        marks += [(ax.axvline, result.critical_gain, "critical gain", "0.2", ":")]
+    else:
+        highest = [key for key in looks if key.isdecimal()][-1:]
+        for key in highest + [key for key in looks if not key.isdecimal()]:
+            name = rf"{style.literal(theory_name(key))}, $D \to \infty$"
+            marks += [(ax.axhline, result.limits.get(key), name, looks[key]["color"], "--")]
+        if color is None or "resummed" in looks:
+            marks += [(ax.axhline, result.limits.get("exact"), r"exact, $D \to \infty$", ink, ":")]
+        for key, name, dashes in (("alpha", "transition", "-"), ("spinodal", "spinodal", ":")):
+            marks += [(ax.axvline, _transition(result, key), name, ink, dashes)]
+    return [
+        (draw(at, color=shade, linestyle=dashes, linewidth=0.9, zorder=1.5), name)
+        for draw, at, name, shade, dashes in marks
+        if at is not None
+    ]
+
+
+def _transition(curve: Curve, key: str) -> float | None:
+    """A committee's transition is stored in units of dK; the axis may count examples."""
+    alpha = (curve.extras.get("transition") or {}).get(key)
+    alphas = curve.extras.get("alphas")
+    if alpha is None or not alphas or max(alphas) == 0:
+        return None
+    return float(alpha * curve.sizes.max() / max(alphas))
+
+
+def _keep_trusted_in_view(
+    result: Curve | Scan, main: Axes, below: Axes | None, keys: list[str], *, overlay: bool
+) -> None:
+    """Let a series that has run away leave the frame, or it would flatten every other line."""
+    if result.valid is None or overlay:
+        return
+    rows = [
+        np.where(result.valid | (not key.isdecimal() or key == "0"), result.theory[key], np.nan)
+        for key in keys
+    ]
+    simulated = [] if result.simulation is None else [result.simulation.value]
+    if "resummed" not in keys and not simulated:
+        return
+    _clip_view(main, np.array(rows + simulated))
+    if below is not None and simulated:
+        _clip_view(below, np.array(rows + simulated) - simulated[0])
+
+
+def _clip_view(ax: Axes, trusted: np.ndarray) -> None:
+    trusted = trusted[np.isfinite(trusted)]
+    if trusted.size and (span := np.ptp(trusted)) > 0:
+        low, high = ax.get_ylim()
+        if low < trusted.min() - span or high > trusted.max() + span:
+            pad = 0.05 * span
+            seen = ax.dataLim.intervaly
+            ax.set_ylim(
+                max(seen[0] - pad, trusted.min() - span), min(seen[1] + pad, trusted.max() + span)
+            )
+
+
+def _untrusted_ranges(x: np.ndarray, valid: np.ndarray, ax: Axes) -> np.ndarray:
+    """The ends of each run of untrusted points, half way out to its trusted neighbours."""
+    order = np.argsort(x, kind="stable")
+    scale = ax.xaxis.get_transform()
+    places = scale.transform(x[order].astype(float))
+    between = scale.inverted().transform((places[1:] + places[:-1]) / 2)
+    low, high = sorted(ax.get_xlim())
+    edges = np.concatenate([[low], between, [high]])
+    return edges[np.flatnonzero(np.diff(np.pad(~valid[order], 1)))].reshape(-1, 2)
+
+
+def _shade(ranges: np.ndarray, ax: Axes) -> Any:
+    # Unlike axvspan, add_artist does not widen the view.
+    look: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": "0.92", "zorder": 0}
+    for low, high in ranges:
+        span = ax.add_artist(Rectangle((low, 0), high - low, 1, linewidth=0, **look))
+    return span
+
+
+def _halo(ranges: np.ndarray, x: np.ndarray, y: np.ndarray, ax: Axes, color: Any) -> Any:
+    order = np.argsort(x, kind="stable")
+    x, y, place = x[order].astype(float), y[order], ax.xaxis.get_transform().transform
+    for low, high in ranges.clip(x[0], x[-1]):
+        along = np.concatenate([[low], x[(low < x) & (x < high)], [high]])
+        heights = np.interp(place(along), place(x), y)
+        (band,) = ax.plot(along, heights, color=color, alpha=0.2, linewidth=9, zorder=1)
+    return band

@@ -1,0 +1,131 @@
+"""IDX files, the format of MNIST and its relatives.
+
+A file starts with two zero bytes, a byte for the number type and a byte for the number of axes.
+The length of each axis follows as four bytes, then the values; all are big-endian.
+"""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feyncalc_nn.data.limits import MAX_FILE_BYTES
+from feyncalc_nn.data.readers.files import Samples, open_data, read_up_to
+from feyncalc_nn.errors import InputError
+
+_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+_MAX_AXES = 8
+
+# Both train-images-idx3-ubyte and train-images.idx3-ubyte are in circulation.
+_NAME = re.compile(
+    r"(?P<split>[^.].*)[-_](?P<role>images|labels)[-._]idx\d[-._][a-z]+(\.gz)?", re.IGNORECASE
+)
+
+
+def looks_like_idx(start: bytes) -> bool:
+    return len(start) >= 4 and start[:2] == b"\0\0" and start[2] in _TYPES and start[3] > 0
+
+
+def read_idx(path: Path) -> NDArray[Any]:
+    """The array in one file, which must hold exactly what its header promises."""
+    with open_data(path) as stream:
+        magic = stream.read(4)
+        if not looks_like_idx(magic) or magic[3] > _MAX_AXES:
+            raise InputError(f"{path} is not an IDX file: it starts with {magic!r}")
+        lengths = stream.read(4 * magic[3])
+        if len(lengths) < 4 * magic[3]:
+            raise InputError(f"{path} is truncated: it ends within its header")
+        shape = np.frombuffer(lengths, ">u4").tolist()
+        dtype = np.dtype(_TYPES[magic[2]])
+        size = math.prod(shape) * dtype.itemsize
+        promise = f"its header promises {' × '.join(map(str, shape))} values ({size:,} bytes)"
+        if size == 0:
+            raise InputError(f"{path} holds no data: {promise}")
+        if size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path} is damaged or too large: {promise}, "
+                f"and the limit for a data file is {MAX_FILE_BYTES:,}"
+            )
+        # Asking for one byte more finds any excess, and makes gzip verify its checksum.
+        content = read_up_to(stream, size + 1)
+    if len(content) < size:
+        raise InputError(f"{path} is truncated: {promise}, but only {len(content):,} follow")
+    if len(content) > size:
+        raise InputError(f"{path} is damaged: {promise}, but more follow")
+    return np.frombuffer(content, dtype).reshape(shape)
+
+
+def find_idx_files(folder: Path) -> dict[tuple[str, str], list[Path]]:
+    """The copies of each split's images and labels: torchvision keeps a gzipped and a plain one."""
+    found: dict[tuple[str, str], list[Path]] = {}
+    try:
+        for path in sorted(folder.iterdir()):
+            if (match := _NAME.fullmatch(path.name)) and not path.is_dir():
+                found.setdefault((match["split"].lower(), match["role"].lower()), []).append(path)
+    except OSError as error:
+        raise InputError(f"cannot read the folder {folder}: {error.strerror}") from None
+    return found
+
+
+def _read_copies(paths: list[Path]) -> NDArray[Any]:
+    first = read_idx(paths[0])
+    for path in paths[1:]:
+        if not np.array_equal(first, read_idx(path), equal_nan=True):
+            raise InputError(f"{paths[0]} and {path.name} should be copies, but differ; remove one")
+    return first
+
+
+def _split_names(folder: Path, files: dict[tuple[str, str], list[Path]]) -> list[str]:
+    if not files:
+        raise InputError(
+            f"the folder {folder} holds no IDX files, such as train-images-idx3-ubyte.gz with "
+            "train-labels-idx1-ubyte.gz; for a CSV or .npz, give the file itself"
+        )
+    for (split, role), paths in files.items():
+        other = "labels" if role == "images" else "images"
+        if (split, other) not in files:
+            raise InputError(f"{paths[0]} has no {split}-{other} file beside it")
+    # The training split comes first, as in the usual numbering of MNIST's 70,000 images.
+    splits = sorted({split for split, _ in files}, key=lambda name: ("train" not in name, name))
+    # EMNIST ships several overlapping data sets in one folder, whose labels mean different things.
+    data_sets = sorted({re.sub(r"[^-_]*$", "", split) for split in splits})
+    if len(data_sets) > 1:
+        raise InputError(
+            f"the folder {folder} holds several data sets ({', '.join(splits)}); "
+            "give each a folder of its own"
+        )
+    return splits
+
+
+def read_idx_folder(folder: Path) -> Samples:
+    """Every split in a folder, pooled. Bytes are kept as such, with their divisor on record."""
+    files = find_idx_files(folder)
+    splits = _split_names(folder, files)
+    all_images: list[NDArray[Any]] = []
+    all_labels = []
+    for split in splits:
+        images, labels = (_read_copies(files[split, role]) for role in ("images", "labels"))
+        where = files[split, "images"][0]
+        if images.ndim < 2 or labels.shape != (len(images),):
+            raise InputError(
+                f"{where} and {files[split, 'labels'][0].name} must hold one label per image, "
+                f"but their shapes are {images.shape} and {labels.shape}"
+            )
+        if all_images and _kind(images) != _kind(all_images[0]):
+            raise InputError(
+                f"{where} holds images of {_kind(images)}, "
+                f"but those of the split {splits[0]} are of {_kind(all_images[0])}"
+            )
+        all_images.append(images)
+        all_labels.append(labels)
+    record: dict[str, Any] = {"format": "idx", "splits": splits}
+    if all_images[0].dtype == np.uint8:
+        record["divided_by"] = 255
+    return Samples(np.concatenate(all_images), np.concatenate(all_labels), record)
+
+
+def _kind(images: NDArray[Any]) -> str:
+    return f"{' × '.join(map(str, images.shape[1:]))} {images.dtype.name} values"

@@ -1,0 +1,1 @@
+"""From any action to its diagrams and closed forms. It knows no kernel and no paper."""

@@ -1,0 +1,1 @@
+"""Block-structured tensors, their inverse, and the reducer that sums their indices."""

@@ -1,0 +1,111 @@
+"""Coincidence patterns: all that an entry of a block-structured tensor can depend on."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from feyncalc_nn.engine.fields.tensors import Permutation
+
+
+class Pattern(NamedTuple):
+    """Which slots hold the same point, and the class of each point.
+
+    Points are numbered as they first appear: C_(αβ)(αδ) has the points (0, 1, 0, 2).
+    """
+
+    points: tuple[int, ...]
+    classes: tuple[int, ...]
+
+
+def pattern_of(labels: Sequence[Hashable], classes: Mapping[Any, int] | Sequence[int]) -> Pattern:
+    """The pattern of slots with these labels, where ``classes[label]`` is a label's class."""
+    points, distinct = _numbered(tuple(labels))
+    return Pattern(points, tuple([classes[label] for label in distinct]))
+
+
+@lru_cache(maxsize=2**16)
+def _numbered(labels: tuple[Any, ...]) -> tuple[tuple[int, ...], tuple[Any, ...]]:
+    distinct = tuple(dict.fromkeys(labels))
+    return tuple(map(distinct.index, labels)), distinct
+
+
+@cache
+def partitions(slots: int) -> tuple[tuple[int, ...], ...]:
+    """Every way for this many slots to coincide."""
+    if slots == 0:
+        return ((),)
+    shorter = partitions(slots - 1)
+    return tuple((*p, point) for p in shorter for point in range(max(p, default=-1) + 2))
+
+
+def count_patterns(slots: int, classes: int) -> int:
+    """The number of patterns, Σ_k S(slots, k) classes^k with Stirling numbers S."""
+    totals = [1]
+    for n in range(slots):
+        totals.append(classes * sum(math.comb(n, k) * totals[k] for k in range(n + 1)))
+    return totals[-1]
+
+
+class Symmetry:
+    """The patterns that a tensor's symmetries make equal, found when first asked for."""
+
+    def __init__(self, generators: tuple[Permutation, ...]) -> None:
+        self._generators = generators
+        self._first: dict[Pattern, Pattern] = {}
+        self.moebius = cache(self._moebius)
+
+    def canonical(self, pattern: Pattern) -> Pattern:
+        """The smallest pattern that is equal to this one."""
+        if pattern not in self._first:
+            orbit, fresh = {pattern}, [pattern]
+            while fresh:
+                points, classes = fresh.pop()
+                for move in self._generators:
+                    image = pattern_of([points[slot] for slot in move], classes)
+                    if image not in orbit:
+                        orbit.add(image)
+                        fresh.append(image)
+            self._first.update(dict.fromkeys(orbit, min(orbit)))
+        return self._first[pattern]
+
+    def _moebius(self, pattern: Pattern) -> dict[Pattern, int]:
+        """The coefficient of this pattern's Kronecker deltas, as a combination of entries.
+
+        An entry is the sum of the coefficients of all finer patterns, so Möbius inversion gives
+        coefficient(π) = Σ_(σ ≤ π) μ(σ, π) entry(σ); a point split into k gives (−1)^(k−1) (k−1)!.
+        A point of class ~c lies outside the population, in class c, and is never split.
+        """
+        points, classes = pattern
+        width = len(points)
+        ranks = [points[:slot].count(point) for slot, point in enumerate(points)]
+        # Part k of point p has the label p × width + k.
+        class_of = [~c if c < 0 else c for c in classes for _ in range(width)]
+        ways = [_splits(points.count(point), c < 0) for point, c in enumerate(classes)]
+        total: Counter[Pattern] = Counter()
+        for split in itertools.product(*ways):
+            labels = [p * width + split[p][0][rank] for p, rank in zip(points, ranks, strict=True)]
+            finer = pattern_of(labels, class_of)
+            total[self.canonical(finer)] += math.prod([weight for _, weight in split])
+        return {entry: weight for entry, weight in total.items() if weight}
+
+
+@lru_cache(maxsize=16)
+def symmetry_of(generators: tuple[Permutation, ...]) -> Symmetry:
+    """One `Symmetry` for all tensors and calls, since it does not depend on any entry."""
+    return Symmetry(generators)
+
+
+@cache
+def _splits(slots: int, whole: bool) -> list[tuple[tuple[int, ...], int]]:
+    options = partitions(slots)[:1] if whole else partitions(slots)
+    return [(p, (-1) ** max(p) * math.factorial(max(p))) for p in options]
+
+
+def classed_partitions(slots: int, classes: int) -> Iterator[Pattern]:
+    """Every pattern of this many slots."""
+    for points in partitions(slots):
+        for assigned in itertools.product(range(classes), repeat=max(points, default=-1) + 1):
+            yield Pattern(points, assigned)

@@ -1,0 +1,168 @@
+"""Reduce contractions to a closed form. SymPy builds the input and FLINT does the work."""
+
+from collections import ChainMap, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import sympy
+
+from feyncalc_nn.engine.blocks.expansion import Dressed, Expansion, dress
+from feyncalc_nn.engine.blocks.patterns import Pattern
+from feyncalc_nn.engine.blocks.plan import Plan
+from feyncalc_nn.engine.blocks.reducer import reduce
+from feyncalc_nn.engine.blocks.structure import Blocks, Gloss, class_labels
+from feyncalc_nn.engine.fields.tensors import Contraction, Cumulant, Index, Tensor
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.formulas.rational import Localisation, Ring
+from feyncalc_nn.engine.formulas.shape import Shaper
+from feyncalc_nn.errors import InputError
+
+_STEMS = {
+    "c": Gloss("c", "diagonal less off-diagonal entry of the inverted matrix"),
+    "lam": Gloss(r"\lambda", "eigenvalue of a diagonal block of the inverted matrix on (1, …, 1)"),
+    "Delta": Gloss(r"\Delta", "determinant of the inverted matrix on class-wise constant vectors"),
+    "q": Gloss("q", "diagonal less off-diagonal entry of the inverse"),
+    "G": Gloss("G", "off-diagonal entry of the inverse"),
+    "R": Gloss("R", "entry after a step of Gauss–Jordan elimination"),
+}
+
+
+class SymbolicReducer(Expansion):
+    """Reduces contractions on one block structure, with one set of abbreviations for them all.
+
+    With one class, results are rational functions in lowest terms. With several that would be
+    unreadable, so the entries of the inverse stay as named symbols.
+    """
+
+    def __init__(self, blocks: Blocks, reserved: Collection[sympy.Symbol] = ()) -> None:
+        super().__init__(blocks.sizes)
+        self.blocks = blocks
+        self.size_symbols = set().union(*(size.free_symbols for size in blocks.sizes))
+        self.plain = set(self.size_symbols)
+        self.fluctuating: set[sympy.Symbol] = set()
+        self.symbols = {*reserved, *self.size_symbols, *blocks._glossary}
+        self.glossary: ChainMap[sympy.Symbol, Gloss] = ChainMap({}, blocks._glossary)
+        # Abbreviations get their names last, when every symbol that they must avoid is known.
+        self.definitions: dict[sympy.Dummy, sympy.Expr] = {}
+        self.glosses: dict[sympy.Dummy, Gloss] = {}
+        self.by_stem: dict[str, list[sympy.Dummy]] = defaultdict(list)
+
+    def entry(self, tensor: Tensor, pattern: Pattern) -> sympy.Expr | None:
+        value = self.blocks._entry(tensor, pattern)
+        fluctuates = isinstance(tensor, Cumulant) and tensor.order > 1
+        (self.fluctuating if fluctuates else self.plain).update(value.free_symbols)
+        return None if value == 0 else self.number(value)
+
+    def number(self, value: sympy.Expr) -> sympy.Expr:
+        self.symbols.update(value.free_symbols)
+        return value
+
+    def class_of(self, index: Index) -> int:
+        return self.blocks._class_of(index)
+
+    def name(self, owner: Tensor, stem: str, classes: tuple[int, ...], value: Any) -> Any:
+        value = sympy.sympify(value)
+        if value.has(sympy.zoo, sympy.nan) or (stem in ("c", "Delta") and value.expand() == 0):
+            raise InputError(
+                "the matrix of the bilinear term cannot be inverted on these blocks: it is "
+                "singular, or a diagonal entry equals the off-diagonal entry of its class"
+            )
+        if (
+            value.is_number
+            or value.is_Symbol
+            or (len(self.sizes) == 1 and stem not in ("c", "lam"))
+        ):
+            return value
+        for symbol, definition in self.definitions.items():
+            if definition == value:
+                return symbol
+        if isinstance(owner, Dressed):
+            leaf = owner.leaf.tensor.name
+            hat = rf"\hat{{{sympy.latex(sympy.Symbol(leaf))}}}"
+            gloss = Gloss(hat, f"the inverse applied to the vector {leaf}")
+        else:
+            gloss = _STEMS[stem]
+        suffix, label = class_labels(classes, len(self.sizes))
+        symbol = sympy.Dummy(stem + suffix)
+        where = f" (class {', '.join(str(c + 1) for c in classes)})" if label else ""
+        self.glosses[symbol] = Gloss(
+            gloss.latex + (f"_{{{label}}}" if label else ""), gloss.meaning + where
+        )
+        self.definitions[symbol] = value
+        self.by_stem[stem].append(symbol)
+        return symbol
+
+    def closed_forms(
+        self, sums: Sequence[Sequence[Contraction]], couplings: Collection[sympy.Symbol] = ()
+    ) -> list[ClosedForm]:
+        """Each sum of contractions, grouped by the cumulants' entries and by ``couplings``.
+
+        All are reduced before any is named, since a later one may bring a user's symbol c.
+        """
+        reduced = [self._reduced(contractions, couplings) for contractions in sums]
+        return [self._named(compact, grouping) for compact, grouping in reduced]
+
+    def _reduced(
+        self, contractions: Sequence[Contraction], couplings: Collection[sympy.Symbol]
+    ) -> tuple[sympy.Expr, set[sympy.Symbol]]:
+        plan = Plan([dress(contraction) for contraction in contractions])
+        tensors = [self.deltas(need) for need in plan.needs]
+        weights = [self.number(contraction.coefficient) for contraction in contractions]
+        values = {value for terms in tensors for _, value in terms} | {*weights, *self.sizes}
+        written_out, names = self._one_class_variables() if len(self.sizes) == 1 else ({}, {})
+        ring = Ring([*values, *names.values()], written_out)
+        rationals = {value: ring.convert(value).cancelled() for value in values}
+        local = Localisation(ring, rationals.values())
+        polynomial = {value: local.polynomial(rationals[value]) for value in values}
+        total = reduce(
+            plan,
+            [[(pattern, polynomial[value]) for pattern, value in terms] for terms in tensors],
+            [polynomial[weight] for weight in weights],
+            [polynomial[size] for size in self.sizes],
+            [self.class_of(member) for member in plan.members],
+        )
+        grouping = (self.fluctuating - self.plain) | set(couplings)
+        inner = {*self.size_symbols, *self.by_stem["q"], *self.by_stem["G"]}
+        shaper = Shaper(ring, grouping, inner, names)
+        return shaper.shape(local.rational(local.context.constant(0) + total)), grouping
+
+    def _one_class_variables(self) -> tuple[dict[Any, sympy.Expr], dict[Any, sympy.Expr]]:
+        """What to write out in the ring, and which denominators to name in the result.
+
+        Where it can be done, a diagonal entry is traded for its gap, a = c + b. Polynomials in c
+        are shorter, and do not cancel when c is small.
+        """
+        written_out: dict[Any, sympy.Expr] = dict(self.definitions)
+        traded: set[sympy.Symbol] = set()
+        for gap in self.by_stem["c"]:
+            definition = self.definitions[gap]
+            others = [d for symbol, d in self.definitions.items() if symbol != gap]
+            busy = self.size_symbols.union(traded, *(other.free_symbols for other in others))
+            for symbol in sorted(definition.free_symbols - busy, key=sympy.default_sort_key):
+                rest = definition - symbol
+                if symbol not in rest.free_symbols:
+                    del written_out[gap]
+                    written_out[symbol] = gap - rest
+                    traded |= definition.free_symbols
+                    break
+        return written_out, {symbol: symbol for symbol in self.definitions}
+
+    def _named(self, compact: sympy.Expr, grouping: set[sympy.Symbol]) -> ClosedForm:
+        taken = {symbol.name for symbol in self.symbols}
+        names, glossary = {}, dict(self.glossary)
+        for dummy, (latex, meaning) in self.glosses.items():
+            name = dummy.name
+            while name in taken:
+                name, latex = name + "p", f"{{{latex}}}'"
+            taken.add(name)
+            names[dummy] = sympy.Symbol(name)
+            glossary[names[dummy]] = Gloss(latex, meaning)
+        definitions = {names[s]: value.xreplace(names) for s, value in self.definitions.items()}
+        return ClosedForm(
+            compact.xreplace(names),
+            definitions,
+            self.sizes,
+            grouping=grouping,
+            glossary=glossary,
+            related=self.symbols,
+        )

@@ -1,0 +1,170 @@
+"""A Feynman diagram: its graph, its weight, and the contractions that it stands for."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import sympy
+
+from feyncalc_nn._display import Typeset, exporter
+from feyncalc_nn._files import PathLike
+from feyncalc_nn.engine.fields.rules import Propagator, role
+from feyncalc_nn.engine.fields.tensors import Contraction, Factor, Field, Slot
+from feyncalc_nn.engine.fields.terms import Node, Term
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Line(NamedTuple):
+    """A propagator from node ``tail`` to node ``head``."""
+
+    tail: int
+    head: int
+    propagator: Propagator
+
+
+def components(count: int, links: list[tuple[int, int]]) -> list[int]:
+    """For each of ``count`` nodes, a label of its connected component."""
+    labels = list(range(count))
+    for first, second in links:
+        old, new = labels[first], labels[second]
+        labels = [new if label == old else label for label in labels]
+    return labels
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagram(Typeset):
+    """Vertices joined by lines. Nodes are numbered through the vertices, in order.
+
+    Its value is ``weight`` × its vertices × its propagators. The weight is 1/symmetry factor, and
+    a vertex is the derivative of its term in the action: g φ⁴/4! gives g. ``scale`` is the factor
+    that the observable gives to the diagram. ``pruned`` says why it was left out, if it was.
+    """
+
+    _vertices: tuple[Term, ...]
+    _lines: tuple[Line, ...]
+    weight: Fraction
+    scale: sympy.Expr = sympy.S.One
+    pruned: str | None = None
+
+    @property
+    def order(self) -> int:
+        return sum(vertex.order for vertex in self._vertices)
+
+    @property
+    def symmetry_factor(self) -> Fraction:
+        return 1 / self.weight
+
+    @cached_property
+    def _nodes(self) -> tuple[tuple[int, Node], ...]:
+        """Each node with the number of its vertex."""
+        return tuple((n, node) for n, vertex in enumerate(self._vertices) for node in vertex.nodes)
+
+    @property
+    def connected(self) -> bool:
+        links = [(self._nodes[line.tail][0], self._nodes[line.head][0]) for line in self._lines]
+        return len(set(components(len(self._vertices), links))) == 1
+
+    @cached_property
+    def frequency_integrals(self) -> int:
+        """How many frequencies are not fixed to zero. A diagram with any is left unevaluated.
+
+        Each loop of lines that carry a frequency has one. So has each further probe (a source
+        without a response field, which reads the fields at one instant) that such lines join.
+        """
+        links = [(line.tail, line.head) for line in self._lines if line.propagator.dynamic]
+        labels = components(len(self._nodes), links)
+        probes = [
+            label
+            for label, (_, node) in zip(labels, self._nodes, strict=True)
+            if node.sources and not any(leg.field.response_to for leg in node.legs)
+        ]
+        loops = len(links) - len(labels) + len(set(labels))
+        return loops + len(probes) - len(set(probes))
+
+    @property
+    def graph(self) -> "nx.MultiDiGraph":
+        """The diagram as a new networkx graph.
+
+        Nodes have a ``kind`` (source, monopole, interaction or cumulant) and ``sources``. The
+        nodes of one cumulant vertex are joined to a further node of kind cumulant, which has the
+        ``order`` of the cumulant. Edges have a ``kind`` (propagator or disorder); a propagator has
+        ``field``, ``directed`` and ``retarded``, and points from the response field to the field.
+        """
+        import networkx as nx
+
+        graph = nx.MultiDiGraph()
+        for number, (owner, node) in enumerate(self._nodes):
+            kind = role(Term(sympy.S.One, (), (node,)))
+            graph.add_node(number, kind=kind, sources=node.sources, vertex=owner)
+        for owner, vertex in enumerate(self._vertices):
+            if len(vertex.nodes) > 1:
+                hub = len(graph)
+                graph.add_node(hub, kind="cumulant", sources=(), vertex=owner)
+                graph.nodes[hub]["order"] = len(vertex.nodes)
+                members = (n for n, (other, _) in enumerate(self._nodes) if other == owner)
+                graph.add_edges_from(((hub, member) for member in members), kind="disorder")
+        for tail, head, line in self._lines:
+            traits = {"directed": line.directed, "retarded": line.retarded}
+            graph.add_edge(tail, head, kind="propagator", field=line.head.name, **traits)
+        return graph
+
+    @cached_property
+    def _contractions(self) -> tuple[Contraction, ...]:
+        """The tensor networks that add up to the diagram, with every line at ω = 0."""
+        common = sympy.Mul(
+            self.scale,
+            self.weight * math.prod(vertex.symmetry for vertex in self._vertices),
+            *(vertex.coefficient for vertex in self._vertices),
+            *(line.propagator.coefficient for line in self._lines),
+        )
+        choices = itertools.product(*(vertex.symmetrised for vertex in self._vertices))
+        return tuple(
+            Contraction(
+                common * math.prod(share for share, _ in choice),
+                self._network([variant for _, variant in choice]),
+            )
+            for choice in choices
+        )
+
+    def _network(self, vertices: list[Term]) -> tuple[Factor, ...]:
+        factors: list[Factor] = []
+        free: dict[tuple[int, Field], list[Slot]] = {}
+        numbers: Iterator[int] = itertools.count()
+        offset = 0
+        for vertex in vertices:
+            names: dict[Slot, Slot] = {slot: offset + slot for slot in vertex.summed}
+            offset += len(names)
+            factors += [factor.renamed(names) for factor in vertex.factors]
+            for node, number in zip(vertex.nodes, numbers, strict=False):
+                for leg in node.legs:
+                    slots = [names.get(slot, slot) for slot in leg.slots]
+                    free.setdefault((number, leg.field), []).extend(slots)
+        for tail, head, line in self._lines:
+            if line.inverse is not None:
+                ends = (free[head, line.head].pop(), free[tail, line.tail].pop())
+                factors.append(Factor(line.inverse, ends))
+        return tuple(factors)
+
+    def tikz(self) -> str:
+        """The picture as TikZ code that plain pdflatex compiles."""
+        code: str = exporter("engine.export.diagram_tikz").tikz(self)
+        return code
+
+    def draw(self, ax: Any = None) -> Any:
+        """Draw with matplotlib, on ``ax`` if given, and return the axes."""
+        return exporter("engine.export.diagram_plot").draw(self, ax)
+
+    def save(self, path: PathLike) -> None:
+        """Write the picture to an .svg, .pdf or .png file, or its TikZ code to a .tex file."""
+        exporter("engine.export.diagram_plot").save(self, path)
+
+    def __repr__(self) -> str:
+        status = f", pruned: {self.pruned}" if self.pruned else ""
+        parts = f"{len(self._vertices)} vertices, {len(self._lines)} lines"
+        return f"<Diagram of order {self.order}: {parts}, weight {self.weight}{status}>"

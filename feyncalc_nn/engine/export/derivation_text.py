@@ -1,0 +1,75 @@
+"""A derivation as plain text for a terminal."""
+
+import textwrap
+from collections.abc import Iterator
+
+from feyncalc_nn.engine.export.typeset import indexed, statements
+from feyncalc_nn.engine.export.typeset.contents import Contents
+from feyncalc_nn.engine.export.typeset.dialects import Equation, Plain
+from feyncalc_nn.engine.export.typeset.notation import Notation
+from feyncalc_nn.engine.formulas.asymptotics import LargeSize
+from feyncalc_nn.engine.series.derivation import SeriesTerm
+
+_KEPT_SPACE = "\N{NO-BREAK SPACE}"
+
+
+def as_text(contents: Contents, width: int = 80) -> str:
+    """Each term with its limit, then the abbreviations and the legend."""
+    notation = Notation(Plain(width), contents.words)
+    blocks = [textwrap.fill(statements.setting(contents.derivation), width)]
+    for term, large in zip(contents.derivation.terms, contents.larges, strict=True):
+        blocks += _term(term, large, notation)
+        blocks += _shares(term, contents, notation) if contents.with_shares else []
+        blocks += _pruned(term, notation) if contents.pruned else []
+    if contents.limits_left_out:
+        blocks.append(textwrap.fill(statements.LIMITS_LEFT_OUT, width))
+    if abbreviations := statements.abbreviations(contents.forms, notation):
+        blocks.append("Abbreviations\n" + notation.dialect.display(abbreviations))
+    legend = {symbol.name: meaning for symbol, meaning in contents.legend.items()}
+    margin = max(map(len, legend), default=0)
+    rows = (_hanging(f"  {name:<{margin}}  ", text, width) for name, text in legend.items())
+    return "\n\n".join([*blocks, "\n".join(["Symbols", *rows])] if legend else blocks)
+
+
+def _hanging(head: str, text: str, width: float) -> str:
+    indent = " " * len(head)
+    filled = textwrap.fill(
+        text, int(width), initial_indent=head, subsequent_indent=indent, break_on_hyphens=False
+    )
+    return filled.replace(_KEPT_SPACE, " ")
+
+
+def _term(term: SeriesTerm, large: LargeSize | None, notation: Notation) -> Iterator[str]:
+    display, left = notation.dialect.display, notation.observable(term.order)
+    right = notation.writer.expression(term.closed_form.compact)
+    yield statements.heading(term) + "\n" + display([Equation(left, right)])
+    if large is not None and term.closed_form.compact != 0:
+        heading = f"{'diverges as' if large.growth else 'as'} {large.size} -> infinity"
+        if listed := statements.conditions(large, notation):
+            kept = (c.replace(" ", _KEPT_SPACE) if len(c) < 40 else c for c in listed)
+            heading += ", provided " + ", ".join(kept)
+        equation = statements.at_large_size(left, large, notation)
+        yield _hanging("  ", f"{heading}:", notation.dialect.width) + "\n" + display([equation])
+
+
+def _shares(term: SeriesTerm, contents: Contents, notation: Notation) -> Iterator[str]:
+    for number, diagram in enumerate(term.diagrams, start=1):
+        heading = f"  Diagram {term.order}.{number}, {statements.weight(diagram)}"
+        if diagram.frequency_integrals:
+            yield f"{heading}\n  {statements.UNEVALUATED}"
+            continue
+        left, share = notation.observable(term.order, number), contents.shares[diagram]
+        rights = indexed.contraction(diagram, notation), notation.writer.expression(share.compact)
+        yield heading + "\n" + notation.dialect.display([Equation(left, right) for right in rights])
+
+
+def _pruned(term: SeriesTerm, notation: Notation) -> Iterator[str]:
+    if not term.pruned:
+        yield "  No diagram of this order is pruned."
+    for reason, alike in statements.by_reason(term.pruned).items():
+        heading = f"{statements.counted(len(alike), 'diagram')} pruned ({reason}), by tensors:"
+        rows = [Equation("", indexed.contraction(diagram, notation)) for diagram in alike]
+        listing = Plain(notation.dialect.width - 2).display(rows)
+        yield (
+            _hanging("  ", heading, notation.dialect.width) + "\n" + textwrap.indent(listing, "  ")
+        )

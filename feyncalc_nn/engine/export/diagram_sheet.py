@@ -1,0 +1,40 @@
+"""The diagrams of a derivation on one sheet, numbered as in its report."""
+
+from matplotlib.figure import Figure
+
+from feyncalc_nn.engine.export import diagram_plot
+from feyncalc_nn.engine.export.drawing import layout
+from feyncalc_nn.engine.export.typeset import statements
+from feyncalc_nn.engine.export.typeset.contents import Contents
+from feyncalc_nn.engine.export.typeset.dialects import Latex
+from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
+from feyncalc_nn.errors import InputError
+
+MAX_DIAGRAMS = 500
+
+
+def sheet(contents: Contents, symbols: Renamings = None) -> Figure:
+    terms, pruned = contents.derivation.terms, contents.pruned
+    notation = Notation(Latex(0), contents.words, symbols)
+    notation.refuse_unused()
+    count = sum(len(term.diagrams) + (len(term.pruned) if pruned else 0) for term in terms)
+    if count > MAX_DIAGRAMS:
+        raise InputError(
+            f"a sheet holds at most {MAX_DIAGRAMS} diagrams, and there are {count:,}; "
+            "lower the order" + " or leave out the pruned ones" * pruned
+        )
+    sections: list[diagram_plot.Section] = []
+    for term in terms:
+        entries = [
+            (
+                layout.of_diagram(diagram, notation),
+                f"{term.order}.{number}: {statements.weight(diagram)}"
+                + "\nnot evaluated" * bool(diagram.frequency_integrals),
+            )
+            for number, diagram in enumerate(term.diagrams, start=1)
+        ]
+        sections.append((statements.heading(term), entries))
+        for reason, alike in statements.by_reason(term.pruned if pruned else ()).items():
+            entries = [(layout.of_diagram(d, notation), statements.weight(d)) for d in alike]
+            sections.append((f"Pruned at order {term.order} ({reason})", entries))
+    return diagram_plot.sheet(sections)

@@ -1,0 +1,122 @@
+"""The pictures of a diagram and of each Feynman rule."""
+
+import cmath
+import itertools
+import math
+from collections import Counter
+
+from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.export.drawing import springs, strands
+from feyncalc_nn.engine.export.drawing.picture import Picture, Stroke, halfway, straight, widest_gap
+from feyncalc_nn.engine.export.drawing.sketch import Graph, Sketch
+from feyncalc_nn.engine.export.typeset.dialects import Latex
+from feyncalc_nn.engine.export.typeset.notation import Notation
+from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
+from feyncalc_nn.engine.fields.rules import Propagator, role
+from feyncalc_nn.engine.fields.tensors import Field
+from feyncalc_nn.engine.fields.terms import Node, Term
+
+_LEG = 0.6
+
+
+def sketch(diagram: Diagram) -> Sketch:
+    """Where the diagram's nodes and lines go."""
+    owners = [owner for owner, _ in diagram._nodes]
+    groups = ([n for n, o in enumerate(owners) if o == owner] for owner in dict.fromkeys(owners))
+    graph = Graph(
+        kinds=[_kind(node) for _, node in diagram._nodes],
+        lines=[(line.tail, line.head) for line in diagram._lines],
+        cumulants=[group for group in groups if len(group) > 1],
+    )
+    return strands.sketch(graph) if strands.applies(graph) else springs.sketch(graph)
+
+
+def of_diagram(diagram: Diagram, notation: Notation | None = None) -> Picture:
+    """Sources are labelled, and so are the lines of a theory that has several kinds."""
+    notation = notation or Notation(Latex(0), vocabulary(diagram))
+    drawn = sketch(diagram)
+    picture = Picture([Stroke(dash, disorder=True) for dash in drawn.dashes])
+    fields = {head.partner or head for head in notation.words.heads if isinstance(head, Field)}
+    for number, (_, _, line) in enumerate(diagram._lines):
+        picture.line(drawn.lines[number], line.directed)
+        if len(fields) > 1:
+            at, heading = halfway(drawn.lines[number])
+            outwards = at - (drawn.lines[number][0] + drawn.lines[number][-1]) / 2
+            side = 1j * heading if abs(outwards) < 0.01 else outwards / abs(outwards)
+            side *= -1 if abs(outwards) < 0.01 and side.imag > 0 else 1
+            picture.label(at, side, notation.head(line.head), line.head.name)
+    for hub in drawn.hubs:
+        picture.mark(hub, "cumulant")
+    for number, (_, node) in enumerate(diagram._nodes):
+        _mark(picture, drawn.places[number], node, notation)
+    return picture
+
+
+def of_propagator(line: Propagator, notation: Notation) -> Picture:
+    picture = Picture()
+    picture.line(straight(1.2, 0), line.directed)
+    for at, side, field, number in ((0, -1, line.head, 0), (1.2, 1, line.tail, 1)):
+        _name_leg(picture, at, side, field, number, notation)
+    return picture
+
+
+def of_vertex(vertex: Term, notation: Notation) -> Picture:
+    """A vertex with its legs, which carry the indices α, β, … in their order."""
+    count = len(vertex.nodes)
+    roomy = 1 if max(len(node.legs) for node in vertex.nodes) <= 2 else 2.2
+    turns, places = [1 + 0j] * count, [-0.75j * roomy * n for n in range(count)]
+    picture = Picture()
+    if count == 2:
+        picture.strokes.append(Stroke(straight(*places), disorder=True))
+    elif count > 2:
+        # The nodes of a higher cumulant ring its hub.
+        turns = [cmath.rect(1, -2 * math.pi * n / count) for n in range(count)]
+        places = [1j * turn * roomy * (0.4 * count - 0.25) for turn in turns]
+        picture.strokes += [Stroke(straight(place, 0), disorder=True) for place in places]
+        picture.mark(0, "cumulant")
+
+    numbers = itertools.count()
+    for at, turn, node in zip(places, turns, vertex.nodes, strict=True):
+        legs = len(node.legs)
+        # Lines run from right to left, so a response field leaves to the left.
+        first = math.pi if legs > 1 or any(leg.field.partner for leg in node.legs) else 0
+        first -= math.pi / legs if legs > 2 and legs % 2 == 0 else 0
+        for n, (field, slots) in enumerate(node.legs):
+            side = turn * cmath.rect(1, first - 2 * math.pi * n / legs)
+            ends = (at, at + _LEG * side) if field.partner else (at + _LEG * side, at)
+            paired = (h.partner for h in notation.words.heads if isinstance(h, Field))
+            picture.line(straight(*ends), directed=bool(field.partner) or field in paired)
+            _name_leg(
+                picture, at + _LEG * side, side, field, next(numbers) if slots else 0, notation
+            )
+        _mark(picture, at, node, notation)
+    return picture
+
+
+def _kind(node: Node) -> str:
+    return role(Term(1, (), (node,)))
+
+
+def _name_leg(
+    picture: Picture, at: complex, side: complex, field: Field, number: int, notation: Notation
+) -> None:
+    latex = notation.indexed(notation.head(field), notation.index(number) if field.rank else "")
+    picture.label(at - 0.1 * side, side, latex, field.name)
+
+
+def _mark(picture: Picture, at: complex, node: Node, notation: Notation) -> None:
+    picture.mark(at, _kind(node))
+    if node.sources:
+        curves = (c for stroke in picture.strokes for c in (stroke.points, stroke.points[::-1]))
+        leaving = [curve[1] - at for curve in curves if abs(curve[0] - at) < 1e-6]
+        first, gap = widest_gap(leaving)
+        free_on_left = all(direction.real > -1e-6 for direction in leaving)
+        side = -1 if free_on_left else cmath.rect(1, first + gap / 2)
+        powers = Counter(node.sources).items()
+        latex = "".join(
+            notation.dialect.power(notation.symbols[s], n)
+            if n > 1
+            else f"{{{notation.symbols[s]}}}"
+            for s, n in powers
+        )
+        picture.label(at, side, latex, " ".join(source.name for source in node.sources))

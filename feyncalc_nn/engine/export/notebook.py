@@ -1,0 +1,113 @@
+"""How objects show themselves in Jupyter: MathJax for formulas, images for diagrams."""
+
+import base64
+import html
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sympy
+
+from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.export import diagram_plot, fragments
+from feyncalc_nn.engine.export.drawing import layout
+from feyncalc_nn.engine.export.drawing.picture import Picture
+from feyncalc_nn.engine.export.typeset import statements
+from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex, environment
+from feyncalc_nn.engine.export.typeset.notation import Notation
+from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
+from feyncalc_nn.engine.fields.rules import FeynmanRules
+from feyncalc_nn.engine.formulas.asymptotics import LargeSize
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
+
+MAX_NODES = 1500
+"""The largest formula that is shown, in symbols and operations."""
+MAX_ROWS = 60
+MAX_PICTURES = 12
+MAX_PLAIN = 2000
+
+_LATEX = Latex(50.0)
+_TOO_LONG = "too long to show here; the method latex gives all of it"
+
+
+def display(item: Any) -> dict[str, Any]:
+    """The MIME bundle. It has its own plain text, since Jupyter would store the whole repr."""
+    notation = Notation(_LATEX, vocabulary(item))
+    if isinstance(item, Diagram):
+        figure = diagram_plot.figure(layout.of_diagram(item, notation))
+        return {
+            "text/plain": repr(item),
+            "image/svg+xml": diagram_plot.rendered(figure, "svg").decode(),
+            "image/png": base64.b64encode(diagram_plot.rendered(figure, "png")).decode(),
+        }
+    if isinstance(item, FeynmanRules):
+        parts = [
+            f"{_image(picture)} *{name}*\n\n{_mathematics(formulas)}"
+            for name, picture, formulas in fragments.rules(item, notation)
+        ]
+        plain = (
+            f"<Feynman rules: {len(item.propagators)} propagators, {len(item.vertices)} vertices>"
+        )
+        return {"text/plain": plain, "text/markdown": "\n\n".join(parts)}
+    if isinstance(item, SeriesTerm):
+        text = "\n\n".join(_series([item], notation))
+        return {"text/plain": f"<{statements.heading(item)}>", "text/markdown": text}
+    if isinstance(item, Derivation):
+        setting = statements.setting(item)
+        parts = [f"**{_literal(setting)}**", *_series(item.terms, notation)]
+        parts += (f"*Note.* {_literal(note)}" for note in item.notes)
+        return {"text/plain": f"<Derivation: {setting}>", "text/markdown": "\n\n".join(parts)}
+    if _is_long(item):
+        return {"text/plain": f"<{type(item).__name__}: {_TOO_LONG}>"}
+    plain = repr(item) if len(repr(item)) <= MAX_PLAIN else f"<{type(item).__name__}>"
+    return {"text/plain": plain, "text/latex": _mathematics(fragments.equations(item, notation))}
+
+
+def _is_long(item: Any) -> bool:
+    expressions = []
+    if isinstance(item, ClosedForm):
+        expressions = [item.compact, *item.abbreviations.values()]
+    elif isinstance(item, LargeSize):
+        expressions = list(item.coefficients.values())
+    nodes = (node for expression in expressions for node in sympy.preorder_traversal(expression))
+    return any(count >= MAX_NODES for count, _ in enumerate(nodes))
+
+
+def _series(terms: Sequence[SeriesTerm], notation: Notation) -> Iterator[str]:
+    shown = []
+    for term in terms:
+        yield f"**{statements.heading(term)}**"
+        pictures = [layout.of_diagram(d, notation) for d in term.diagrams[:MAX_PICTURES]]
+        hidden = len(term.diagrams) - len(pictures)
+        yield " &emsp; ".join([*map(_image, pictures), *[f"and {hidden} more"] * bool(hidden)])
+        if _is_long(term.closed_form):
+            yield f"The closed form is {_TOO_LONG}."
+        else:
+            shown.append(term.closed_form)
+            right = notation.writer.expression(term.closed_form.compact)
+            yield _mathematics([Equation(notation.observable(term.order), right)])
+    if abbreviations := statements.abbreviations(shown, notation):
+        yield "where"
+        yield _mathematics(abbreviations)
+
+
+def _mathematics(equations: Sequence[Equation]) -> str:
+    rows = _LATEX.rows(equations)
+    if len(rows) > MAX_ROWS:
+        rows = rows[:MAX_ROWS] + _LATEX.rows([fragments.remark(f"cut short: {_TOO_LONG}")])
+    # One line, because Markdown would read a line that starts with + or - as a list.
+    return "$$" + environment("aligned", rows).replace("\n", " ") + "$$"
+
+
+def _image(picture: Picture) -> str:
+    figure = diagram_plot.figure(picture)
+    content = base64.b64encode(diagram_plot.rendered(figure, "png")).decode()
+    pixels = round(96 * figure.get_figwidth())
+    return f'<img alt="diagram" width="{pixels}" src="data:image/png;base64,{content}">'
+
+
+def _literal(text: str) -> str:
+    """A user's text, with nothing left in it that Markdown or MathJax would act on."""
+    escaped = re.sub(r"[\\`*_\[\]]", r"\\\g<0>", html.escape(text, quote=False))
+    return escaped.replace("$", "<span>$</span>")

@@ -1,0 +1,169 @@
+"""A whole derivation as a LaTeX document: from the action to each term's limit."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from feyncalc_nn import __version__, _files
+from feyncalc_nn._files import suffix_of
+from feyncalc_nn.engine.diagrams.count import weighted_count
+from feyncalc_nn.engine.export import diagram_tikz, fragments, pdflatex
+from feyncalc_nn.engine.export.drawing import layout
+from feyncalc_nn.engine.export.typeset import statements
+from feyncalc_nn.engine.export.typeset.contents import Contents
+from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex
+from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
+from feyncalc_nn.engine.export.typeset.text import escape, legend_entry
+from feyncalc_nn.engine.formulas.asymptotics import LargeSize
+from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
+from feyncalc_nn.regression.series.msrdj import KERNEL
+
+MAX_DRAWN = 500
+"""The most diagrams that are drawn for one order. The closed form always holds them all."""
+
+MAX_PRUNED_UNASKED = 100
+"""Pruned diagrams soon outnumber the others, so an order with more shows them only if asked."""
+
+_WIDTH = 47.0
+_PREAMBLE = r"""\documentclass[10pt,fleqn]{article}
+\usepackage[a4paper,margin=2cm]{geometry}
+\usepackage{amsmath,amssymb,tikz}
+\allowdisplaybreaks
+\setlength{\mathindent}{1em}
+\setlength{\jot}{5pt}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{0.7ex}
+\setcounter{secnumdepth}{0}
+\raggedright
+\raggedbottom
+\newcommand{\entry}[2]{\par\hangindent=11em\makebox[11em][l]{#1}#2\par}
+"""
+_MARKS = (
+    "A square is a source, an open circle a monopole, and a dot an interaction. An arrow points "
+    "from the response or conjugate field to the field. "
+)
+_DISORDER_MARKS = "Dashed lines join the factors of one cumulant, from the third on at a diamond. "
+_VALUE = (
+    "A diagram is its weight times its vertices and propagators, with each source set to 1. "
+    "Where the observable is a combination, its factor follows the weight in brackets. "
+    "The formula beside a diagram includes both."
+)
+
+
+def save(derivation: Derivation, path: _files.PathLike, symbols: Renamings = None) -> Path:
+    as_pdf = suffix_of(path, (".tex", ".pdf")) == ".pdf"
+    target = _files.check_writable(path)
+    if as_pdf:
+        pdflatex.find()
+        pdflatex.write_pdf(document(Contents(derivation), symbols), target)
+    else:
+        _files.write_text(target, document(Contents(derivation), symbols))
+    return target
+
+
+def document(contents: Contents, symbols: Renamings = None) -> str:
+    derivation = contents.derivation
+    notation = Notation(Latex(_WIDTH), contents.words, symbols)
+    notation.refuse_unused()
+    title = statements.setting(derivation)
+    parts = [
+        rf"{{\Large\bfseries {escape(title[0].upper() + title[1:])}\par}}",
+        f"Derived by feyncalc-nn {escape(__version__)}.",
+        *(rf"\textbf{{Note.}} {escape(note)}" for note in derivation.notes),
+        *_theory(derivation, notation),
+    ]
+    for term, large in zip(derivation.terms, contents.larges, strict=True):
+        parts.append(rf"\section{{{escape(statements.heading(term))}}}")
+        parts += _diagrams(term, contents, notation)
+        parts += _pruned(term, notation, asked=contents.pruned)
+        parts += _result(term, large, notation)
+    if contents.limits_left_out:
+        parts.append(escape(statements.LIMITS_LEFT_OUT))
+    if abbreviations := statements.abbreviations(contents.forms, notation):
+        parts.append(
+            "\\section{Abbreviations}\nIn all of the above,\n"
+            + notation.dialect.display(abbreviations)
+        )
+    if legend := contents.legend:
+        parts.append(r"\section{Symbols}\setlength{\parskip}{0pt}")
+        for symbol, meaning in legend.items():
+            entry = legend_entry(meaning, notation.head(KERNEL))
+            parts.append(rf"\entry{{${notation.symbols[symbol]}$}}{{{entry}}}")
+    body = "\n\n".join(parts)
+    return f"{_PREAMBLE}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
+
+
+def _theory(derivation: Derivation, notation: Notation) -> Iterator[str]:
+    def shown(item: object) -> str:
+        return notation.dialect.display(fragments.equations(item, notation))
+
+    rules, disordered = derivation.rules, statements.is_disordered(derivation)
+    text = "The weight is $e^{S}$."
+    if any(line.dynamic for line in rules.propagators):
+        text += " Each term is local in time, and its integral over time is implied."
+    if any(line.inverse for line in rules.propagators):
+        text += " In a term without a summation sign, an index that occurs twice is summed."
+    if external := sorted(notation.words.external):
+        listed = ", ".join(f"${notation.external(index)}$" for index in external)
+        text += f" External indices ({listed}) are not summed."
+    yield f"\\section{{Action}}\n{text}\n{shown(derivation.action)}"
+    if disordered:
+        yield (
+            r"Averaging over the disorder, $e^{\bar{S}} = \langle e^{S} \rangle$, replaces it by "
+            "its mean and adds terms with its higher cumulants, in which each bracket of fields "
+            "has a time of its own. The terms that enter this derivation are\n"
+            + shown(derivation.averaged_action)
+        )
+    yield "\\section{Feynman rules}\n" + _MARKS + _DISORDER_MARKS * disordered + _VALUE
+    yield from (fragments.beside(*rule, notation) for rule in fragments.rules(rules, notation))
+
+
+def _diagrams(term: SeriesTerm, contents: Contents, notation: Notation) -> Iterator[str]:
+    for number, diagram in enumerate(term.diagrams[:MAX_DRAWN], start=1):
+        caption = f"Diagram {term.order}.{number}, {statements.weight(diagram)}"
+        picture = layout.of_diagram(diagram, notation)
+        row = fragments.beside(caption, picture, [fragments.value(diagram, notation)], notation)
+        if diagram in contents.shares:
+            right = notation.writer.expression(contents.shares[diagram].compact)
+            share = Equation(notation.observable(term.order, number), right)
+            row += "\\nopagebreak\\vspace{-\\baselineskip}\n" + notation.dialect.display([share])
+        yield row
+    if len(term.diagrams) > MAX_DRAWN:
+        yield f"The other {len(term.diagrams) - MAX_DRAWN:,} diagrams are included but not drawn."
+
+
+def _pruned(term: SeriesTerm, notation: Notation, *, asked: bool) -> Iterator[str]:
+    rules, observable = term._sum.rules, term._sum.observable
+    loops = weighted_count(rules, observable, term.order, skip_loops=False)
+    loops -= weighted_count(rules, observable, term.order)
+    if not asked and loops > MAX_PRUNED_UNASKED:
+        yield (
+            "\\subsection{Pruned diagrams}\nDiagrams with a closed response loop vanish"
+            + ", and the pruning rule was applied" * (term._sum.prune is not None)
+            + ". At this order the pruned diagrams are too many to draw."
+        )
+        return
+    for reason, alike in statements.by_reason(term.pruned).items():
+        yield (
+            f"\\subsection{{{statements.counted(len(alike), 'pruned diagram')}}}\n"
+            + escape(reason[:1].upper() + reason[1:])
+            + (f" (the first {MAX_DRAWN} are drawn)" * (len(alike) > MAX_DRAWN))
+            + r".\nopagebreak"
+        )
+        pictures = (
+            diagram_tikz.code(layout.of_diagram(d, notation), 16) for d in alike[:MAX_DRAWN]
+        )
+        yield "{\\lineskip=3ex\\lineskiplimit=3ex\n" + "\\hspace{2.5em}\n".join(pictures) + r"\par}"
+
+
+def _result(term: SeriesTerm, large: LargeSize | None, notation: Notation) -> Iterator[str]:
+    left, display = notation.observable(term.order), notation.dialect.display
+    formulas = [Equation(left, notation.writer.expression(term.closed_form.compact))]
+    formulas += fragments.caveat(term.closed_form)
+    text = "\\subsection{Closed form}\nThe diagrams of this order add up to\n" + display(formulas)
+    if large is not None and term.closed_form.compact != 0:
+        limit = f"${notation.symbols[large.size]} \\to \\infty$"
+        text += f"\nThe term diverges as {limit}" if large.growth else f"\nAs {limit}"
+        if listed := statements.conditions(large, notation):
+            text += ", provided " + ", ".join(f"${condition}$" for condition in listed)
+        text += ":\n" + display([statements.at_large_size(left, large, notation)])
+    yield text

@@ -1,0 +1,56 @@
+"""What is shown of a derivation, worked out once for the terminal, the report and the sheet."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy
+
+from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.export.derivation_json import large_size
+from feyncalc_nn.engine.export.typeset.notation import Vocabulary
+from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
+from feyncalc_nn.engine.formulas.asymptotics import LargeSize
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.series.derivation import Derivation
+
+
+@dataclass(frozen=True)
+class Contents:
+    """``depth`` asks for a large-size expansion, and ``pruned`` for every pruned diagram."""
+
+    derivation: Derivation
+    depth: int | None = None
+    with_shares: bool = False
+    pruned: bool = False
+
+    @cached_property
+    def larges(self) -> list[LargeSize | None]:
+        return [large_size(term, self.depth) for term in self.derivation.terms]
+
+    @property
+    def limits_left_out(self) -> bool:
+        sizes = self.derivation.blocks.sizes
+        several = len(sizes) > 1 and all(size.is_Symbol for size in sizes)
+        return several and self.depth is None and None in self.larges
+
+    @cached_property
+    def shares(self) -> dict[Diagram, ClosedForm]:
+        terms = self.derivation.terms if self.with_shares else ()
+        return {diagram: term.share(diagram) for term in terms for diagram in term.diagrams}
+
+    @property
+    def forms(self) -> list[ClosedForm]:
+        return [*(term.closed_form for term in self.derivation.terms), *self.shares.values()]
+
+    @cached_property
+    def words(self) -> Vocabulary:
+        return vocabulary(self.derivation, *self.forms, *self.larges)
+
+    @property
+    def legend(self) -> dict[sympy.Symbol, str]:
+        """The meaning of every symbol that is shown, in alphabetical order."""
+        meanings = {s: meaning for form in self.forms for s, meaning in form.legend.items()}
+        for large in filter(None, self.larges):
+            used = vocabulary(large).symbols
+            meanings |= {s: gloss.meaning for s, gloss in large._glossary.items() if s in used}
+        return dict(sorted(meanings.items(), key=lambda item: (item[0].name.lower(), item[0].name)))

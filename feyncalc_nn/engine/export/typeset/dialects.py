@@ -1,0 +1,189 @@
+"""The two ways to write a formula: LaTeX, and plain text for a terminal."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import sympy
+
+from feyncalc_nn.engine.export.typeset import tex
+from feyncalc_nn.engine.export.typeset.breaking import Piece, break_lines
+
+MAX_INDENT = 4
+MAX_ALIGNED_LINES = 200
+"""TeX holds a whole alignment in memory, so a longer formula continues in a new one."""
+
+
+class Equation(NamedTuple):
+    """``left``, ``relation``, ``right``. With an empty left side it is a bare formula."""
+
+    left: str
+    right: Sequence[Piece]
+    relation: str = "="
+
+
+class Dialect(ABC):
+    """How signs are spelled, and how equations are set in lines of a given ``width``."""
+
+    space: str
+    times: str
+    signs: Mapping[str, str]
+    margin: float
+    """The width kept for a left side and its relation."""
+    indent: float
+
+    def __init__(self, width: float) -> None:
+        self.width = width
+
+    @abstractmethod
+    def measure(self, text: str) -> float: ...
+
+    @abstractmethod
+    def power(self, base: str, exponent: int) -> str: ...
+
+    @abstractmethod
+    def fraction(self, above: Sequence[Piece], below: Sequence[Piece]) -> str: ...
+
+    @abstractmethod
+    def brackets(self, inside: Sequence[Piece], nesting: int) -> tuple[str, str]:
+        """The pair around pieces that hold ``nesting`` further levels of brackets."""
+
+    @abstractmethod
+    def function(self, expression: sympy.Expr, names: Mapping[sympy.Symbol, str]) -> str:
+        """Whatever is not rational in the symbols, such as a root."""
+
+    @abstractmethod
+    def display(self, equations: Sequence[Equation]) -> str:
+        """The equations, aligned and broken into lines."""
+
+    def room_above(self, room: float, below: str) -> float:
+        """The width that a fraction with this denominator leaves for its numerator."""
+        return room
+
+    def after_fraction(self, factors: list[Piece]) -> list[Piece]:
+        """The factors that follow a fraction, set off so that they are not read as part of it."""
+        return factors
+
+    def join(self, pieces: Sequence[Piece]) -> str:
+        rest = ((self.space if piece.factor else " ") + piece.text for piece in pieces[1:])
+        return pieces[0].text + "".join(rest)
+
+    def lines(self, pieces: Sequence[Piece], room: float) -> list[tuple[int, str]]:
+        """Each line with its steps of indentation. A broken product resumes with its sign."""
+
+        def steps(piece: Piece) -> int:
+            return 1 + min(piece.depth, MAX_INDENT)
+
+        def left(piece: Piece) -> float:
+            return room - self.indent * (steps(piece) - 1) - piece.factor * self.measure(self.times)
+
+        widths = [self.measure(self.space + piece.text) for piece in pieces]
+        return [(steps(line[0]), self._resumed(line)) for line in break_lines(pieces, widths, left)]
+
+    def _resumed(self, line: Sequence[Piece]) -> str:
+        text = self.join(line)
+        return self.times + text.removeprefix(self.times) if line[0].factor else text
+
+
+class Latex(Dialect):
+    """Widths are in em. Brackets have fixed sizes, so that a line can break inside them."""
+
+    space, times, margin, indent = r"\,", r"\times ", 8.0, 1.0
+    signs: Mapping[str, str] = {"→": r"\to", "~": r"\sim", "≠": r"\neq"}
+
+    def measure(self, text: str) -> float:
+        return tex.width(text)
+
+    def power(self, base: str, exponent: int) -> str:
+        return tex.scripted(base, above=str(exponent))
+
+    def fraction(self, above: Sequence[Piece], below: Sequence[Piece]) -> str:
+        return rf"\frac{{{self.join(above)}}}{{{self.join(below)}}}"
+
+    def brackets(self, inside: Sequence[Piece], nesting: int) -> tuple[str, str]:
+        opening, closing = [("(", ")"), ("[", "]"), (r"\{", r"\}")][nesting % 3]
+        size = "bigg" if any(r"\frac" in p.text for p in inside) else "big" if nesting else ""
+        return (rf"\{size}l{opening}", rf"\{size}r{closing}") if size else (opening, closing)
+
+    def function(self, expression: sympy.Expr, names: Mapping[sympy.Symbol, str]) -> str:
+        grouped = {s: f"{{{name}}}" for s, name in names.items() if expression.has(s)}
+        return str(sympy.latex(expression, symbol_names=grouped, imaginary_unit="ri"))
+
+    def display(self, equations: Sequence[Equation]) -> str:
+        rows = self.rows(equations)
+        blocks = (rows[n : n + MAX_ALIGNED_LINES] for n in range(0, len(rows), MAX_ALIGNED_LINES))
+        return "\n".join(environment("align*", block) for block in blocks)
+
+    def inline(self, equations: Sequence[Equation]) -> str:
+        """The same as one box, to stand beside something else."""
+        return "$" + environment("aligned", self.rows(equations)) + "$"
+
+    def rows(self, equations: Sequence[Equation]) -> list[str]:
+        lefts = [self.measure(equation.left) for equation in equations]
+        widest = max((left for left in lefts if left <= self.margin), default=0)
+        room = self.width - widest - self.measure("=" if any(lefts) else r"\quad")
+        rows = []
+        for (left, right, relation), size in zip(equations, lefts, strict=True):
+            if size > self.margin:
+                rows.append(f"&{left}")
+            (_, first), *rest = self.lines(right, room)
+            sign = self.signs.get(relation, relation) + " " if left else ""
+            # With nothing before it, a minus would be spaced as a subtraction.
+            first = first if left or first[0] != "-" else "{-}" + first[1:]
+            rows.append(f"{left if size <= self.margin else ''} &{sign}{first}".lstrip())
+            rows += ["&" + r"\quad" * steps + f" {line}" for steps, line in rest]
+        return rows
+
+
+def environment(name: str, rows: Sequence[str]) -> str:
+    # A row that began with [ would be read as the option of what precedes it.
+    body = " \\\\\n".join("{}" * row.startswith("[") + row for row in rows)
+    return f"\\begin{{{name}}}\n{body}\n\\end{{{name}}}"
+
+
+class Plain(Dialect):
+    """Widths are in columns. A space is a product, and ^ a power."""
+
+    space, times, margin, indent = " ", "* ", 12.0, 2.0
+    signs: Mapping[str, str] = {"→": "->", "≠": "!="}
+
+    def measure(self, text: str) -> float:
+        return len(text)
+
+    def power(self, base: str, exponent: int) -> str:
+        return f"{base}^{exponent}"
+
+    def fraction(self, above: Sequence[Piece], below: Sequence[Piece]) -> str:
+        def is_sum(pieces: Sequence[Piece]) -> bool:
+            outermost = min(piece.depth for piece in pieces)
+            return any(not p.factor and p.depth == outermost for p in pieces[1:])
+
+        top = f"({self.join(above)})" if is_sum(above) else self.join(above)
+        simple = all(piece.depth > below[0].depth for piece in below[1:])
+        bottom = self.join(below) if simple else f"({self.join(below)})"
+        return f"{top}/{bottom}" if " " not in top + bottom else f"{top} / {bottom}"
+
+    def room_above(self, room: float, below: str) -> float:
+        return room - len(f" / ({below})")
+
+    def after_fraction(self, factors: list[Piece]) -> list[Piece]:
+        return [first._replace(text=self.times + first.text) for first in factors[:1]] + factors[1:]
+
+    def brackets(self, inside: Sequence[Piece], nesting: int) -> tuple[str, str]:
+        return [("(", ")"), ("[", "]"), ("{", "}")][nesting % 3]
+
+    def function(self, expression: sympy.Expr, names: Mapping[sympy.Symbol, str]) -> str:
+        return str(expression).replace("**", "^")
+
+    def display(self, equations: Sequence[Equation]) -> str:
+        heads = [
+            f"{left} {self.signs.get(relation, relation)} " if left else ""
+            for left, _, relation in equations
+        ]
+        margin = max(map(len, heads), default=0)
+        rows = []
+        for head, equation in zip(heads, equations, strict=True):
+            (_, first), *rest = self.lines(equation.right, self.width - 2 - margin)
+            rows.append(f"  {head:>{margin}}{first}")
+            rows += [" " * (margin + 2 * steps) + line for steps, line in rest]
+        return "\n".join(rows)

@@ -1,0 +1,139 @@
+"""A SymPy expression as pieces between which a line may break. Nothing is rearranged but order."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import sympy
+
+from feyncalc_nn.engine.export.typeset.breaking import Piece
+from feyncalc_nn.engine.export.typeset.dialects import Dialect
+
+Product = tuple[sympy.Expr, Sequence[str]]
+"""A coefficient, and further factors that are already written."""
+
+
+class _Factor(NamedTuple):
+    base: sympy.Expr
+    exponent: int
+
+
+class Writer:
+    """Writes sums of products in a dialect. The ``leading`` symbols come first in a product."""
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        names: Mapping[sympy.Symbol, str],
+        leading: Collection[sympy.Symbol] = (),
+    ) -> None:
+        self.dialect, self.names, self.leading = dialect, names, leading
+        self._written: dict[tuple[_Factor, int], list[Piece]] = {}
+
+    def expression(self, expression: sympy.Expr, depth: int = 0) -> list[Piece]:
+        terms = expression.as_ordered_terms() if expression.is_Add else [expression]
+        if len(terms) == 2 and _is_negative(terms[0]) and not _is_negative(terms[1]):
+            terms.reverse()
+        return self.sum(((term, ()) for term in terms), depth)
+
+    def sum(self, products: Iterable[Product], depth: int = 0) -> list[Piece]:
+        """The products in the order given."""
+        pieces: list[Piece] = []
+        for coefficient, written in products:
+            first, *rest = self._product(coefficient, written, depth)
+            negative = _is_negative(coefficient)
+            sign = ("- " if negative else "+ ") if pieces else "-" * negative
+            pieces += [Piece(sign + first.text, depth), *rest]
+        return pieces or [Piece("0", depth)]
+
+    def _product(self, coefficient: sympy.Expr, written: Sequence[str], depth: int) -> list[Piece]:
+        """The product without its sign."""
+        above, below = self._split(coefficient)
+        further = [Piece(text, depth, factor=True) for text in written]
+        if not below:
+            return self._row(above, depth) + further or [Piece("1", depth)]
+
+        # A fraction cannot break, so its longest factors move out until the rest fits on a line.
+        dialect = self.dialect
+        room = dialect.width - dialect.margin - 2 * dialect.indent * (depth + 1)
+        outside: list[Piece] = []
+        while not self._fits(below, depth, room):
+            base, exponent = below.pop()
+            outside = self._factor(_Factor(base, -exponent), depth) + outside
+        if not below:
+            return self._row(above, depth) + outside + further
+        room = dialect.room_above(room, dialect.join(self._row(below, depth)))
+        while not self._fits(above, depth, room):
+            outside = self._factor(above.pop(), depth) + outside
+        fraction = Piece(self._fraction(above, below, depth), depth)
+        return [fraction, *dialect.after_fraction(outside + further)]
+
+    def _fits(self, factors: Sequence[_Factor], depth: int, room: float) -> bool:
+        """A number always stays: behind another factor it would be misread."""
+        if all(factor.base.is_Integer for factor in factors):
+            return True
+        pieces = self._row(factors, depth)
+        return sum(self.dialect.measure(self.dialect.space + p.text) for p in pieces) <= room
+
+    def _fraction(self, above: Sequence[_Factor], below: Sequence[_Factor], depth: int) -> str:
+        def side(factors: Sequence[_Factor]) -> list[Piece]:
+            if len(factors) == 1 and factors[0].base.is_Add and factors[0].exponent == 1:
+                return self.expression(factors[0].base, depth)
+            return self._row(factors, depth) or [Piece("1", depth)]
+
+        return self.dialect.fraction(side(above), side(below))
+
+    def _split(self, product: sympy.Expr) -> tuple[list[_Factor], list[_Factor]]:
+        """The factors above and below the bar: numbers, then symbols, then sums by length."""
+        number, rest = product.as_coeff_Mul(rational=True)
+        above = [_Factor(sympy.Integer(abs(number.p)), 1)]
+        below = [_Factor(sympy.Integer(number.q), 1)]
+        for factor in sympy.Mul.make_args(rest):
+            base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
+            if exponent.is_Integer:
+                (above if exponent > 0 else below).append(_Factor(base, abs(int(exponent))))
+            elif exponent.is_Rational and exponent < 0:
+                below.append(_Factor(sympy.Pow(base, -exponent), 1))
+            else:
+                above.append(_Factor(factor, 1))
+        top, bottom = ([f for f in side if f.base != 1] for side in (above, below))
+        return sorted(top, key=self._place), sorted(bottom, key=self._place)
+
+    def _place(self, factor: _Factor) -> tuple[int, int, str]:
+        base = factor.base
+        if base.is_Symbol:
+            return 2, base not in self.leading, base.name
+        if base.is_Add:
+            size = sum(1 for _ in sympy.preorder_traversal(base))
+            return 4, size, str(base) if size < 10 else ""
+        return 0 if base.is_Integer else 1 if base.is_number else 3, 0, str(base)
+
+    def _row(self, factors: Iterable[_Factor], depth: int) -> list[Piece]:
+        return [piece for factor in factors for piece in self._factor(factor, depth)]
+
+    def _factor(self, factor: _Factor, depth: int) -> list[Piece]:
+        """The same sums recur in many terms, and are tried in several places, so they are kept."""
+        if (factor, depth) not in self._written:
+            self._written[factor, depth] = self._write(factor, depth)
+        return self._written[factor, depth]
+
+    def _write(self, factor: _Factor, depth: int) -> list[Piece]:
+        base, exponent = factor
+        if base.is_Add:
+            pieces = self.expression(base, depth + 1)
+            nesting = max(piece.depth for piece in pieces) - depth - 1
+            opening, closing = self.dialect.brackets(pieces, nesting)
+            closing = closing if exponent == 1 else self.dialect.power(closing, exponent)
+            pieces[0] = Piece(opening + pieces[0].text, depth, factor=True)
+            pieces[-1] = pieces[-1]._replace(text=pieces[-1].text + closing)
+            return pieces
+        if base.is_Symbol or base.is_Integer:
+            text = self.names[base] if base.is_Symbol else str(base)
+        else:
+            text = self.dialect.function(base, self.names)
+            # Without brackets, 2 × 3^x would read as 23^x.
+            text = f"({text})" if exponent != 1 or text[0] in "-0123456789" else text
+        return [Piece(text if exponent == 1 else self.dialect.power(text, exponent), depth, True)]
+
+
+def _is_negative(product: sympy.Expr) -> bool:
+    return bool(product.as_coeff_Mul(rational=True)[0] < 0)

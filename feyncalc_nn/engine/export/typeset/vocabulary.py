@@ -1,0 +1,64 @@
+"""Collect everything that has a name in the objects about to be written."""
+
+from typing import Any
+
+import sympy
+
+from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.export.typeset.notation import Vocabulary, heads_of
+from feyncalc_nn.engine.fields.action import Action, AveragedAction
+from feyncalc_nn.engine.fields.rules import FeynmanRules, Propagator
+from feyncalc_nn.engine.fields.tensors import COLUMN, ROW, Contraction, Factor, Index, omega
+from feyncalc_nn.engine.fields.terms import Leg, Term
+from feyncalc_nn.engine.formulas.asymptotics import LargeSize
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
+
+
+def vocabulary(*objects: Any) -> Vocabulary:
+    words = Vocabulary()
+    waiting = list(objects)
+    while waiting:
+        waiting += _note(waiting.pop(), words)
+    words.external -= {ROW, COLUMN}
+    return words
+
+
+def _note(item: Any, words: Vocabulary) -> list[Any]:
+    """Note the item's own names, and return its parts."""
+    match item:
+        case sympy.Expr():
+            words.symbols |= item.free_symbols
+        case Factor(head, slots) | Leg(head, slots):
+            words.heads |= dict.fromkeys(heads_of([head]))
+            words.external |= {slot for slot in slots if isinstance(slot, Index)}
+        case Contraction():
+            return [item.coefficient, *item.factors]
+        case Term():
+            return [item.coefficient, *item.sources, *item.factors, *item.legs]
+        case Action():
+            return list(item._terms)
+        case AveragedAction():
+            return list(item.terms)
+        case Propagator():
+            ends = [Leg(item.head, ()), Leg(item.tail, ())]
+            return [*ends, *item.kernel, *([omega] if item.dynamic else [])]
+        case FeynmanRules():
+            return [*item.propagators, *item.vertices]
+        case Diagram():
+            return [item.scale, *item._vertices, *(line.propagator for line in item._lines)]
+        case ClosedForm():
+            words.glossary |= item._glossary
+            words.leading |= item._grouping
+            words.abbreviations |= item._abbreviations.keys()
+            return [*item.symbols, *item._abbreviations]
+        case LargeSize():
+            words.glossary |= item._glossary
+            return [item.size, *item.coefficients.values(), *item.conditions]
+        case SeriesTerm():
+            words.observable = item._sum.observable
+            weights = [part.weight for part in words.observable.derivatives]
+            return [item.closed_form, item._sum.rules, *weights]
+        case Derivation():
+            return [item.action, item.averaged_action, *item.terms]
+    return []

@@ -1,0 +1,178 @@
+"""Actions, and their average over quenched disorder."""
+
+import itertools
+import math
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy
+
+from feyncalc_nn import _checks
+from feyncalc_nn._display import Typeset
+from feyncalc_nn.engine.fields.tensors import Component, Factor, Field, Tensor
+from feyncalc_nn.engine.fields.terms import Term, as_expression, read_terms
+from feyncalc_nn.errors import InputError, ReliabilityWarning
+
+
+class Action(Typeset):
+    """An action S, with weight exp(+S): a polynomial in fields, tensors and ``sources``.
+
+    Each term is local in time, and each summed index is summed once in each term.
+    Every interaction is of order 1, unless ``couplings`` gives the order of each small parameter,
+    as in ``{g3: 1, g4: 2}``. A k-th cumulant of a random tensor adds k − 1.
+    """
+
+    def __init__(
+        self,
+        expression: Any,
+        *,
+        sources: Iterable[sympy.Symbol] = (),
+        couplings: Mapping[sympy.Symbol, int] | None = None,
+    ) -> None:
+        self._expression = as_expression("the action", expression)
+        self._sources = tuple([sources] if isinstance(sources, sympy.Basic) else sources)
+        if not isinstance(couplings, Mapping | None):
+            raise InputError(f"couplings must map each symbol to its order, not {couplings!r}")
+        self._couplings = {
+            symbol: _checks.integer(f"the order of {symbol}", order, minimum=1)
+            for symbol, order in (couplings or {}).items()
+        }
+        for symbol in (*self._sources, *self._couplings):
+            if not isinstance(symbol, sympy.Symbol) or not self._expression.has(symbol):
+                raise InputError(f"the source or coupling {symbol!r} is not a symbol of the action")
+        heads = {atom.head for atom in self._expression.atoms(Component)}
+        self._heads = {head.name: head for head in heads}
+        if len(self._heads) < len(heads):
+            name, _ = Counter(head.name for head in heads).most_common(1)[0]
+            raise InputError(f"two different fields or tensors are both called {name}")
+        self._terms: list[Term] = []
+        for term in read_terms(self._expression, self._sources):
+            for order, coefficient in self._by_order(term).items():
+                node = term.nodes[0]._replace(origin=len(self._terms))
+                self._terms.append(Term(coefficient, term.factors, (node,), order))
+
+    @property
+    def expression(self) -> sympy.Expr:
+        """The action as it was given."""
+        return self._expression
+
+    @property
+    def sources(self) -> tuple[sympy.Symbol, ...]:
+        """The symbols that observables are derivatives with respect to."""
+        return self._sources
+
+    @property
+    def couplings(self) -> dict[sympy.Symbol, int]:
+        """The order of each small parameter."""
+        return dict(self._couplings)
+
+    def __getitem__(self, name: str) -> Field | Tensor:
+        """The field or tensor of that name."""
+        return self._heads[_checks.choice("the name", name, sorted(self._heads))]
+
+    def __add__(self, more: Any) -> "Action":
+        """The action with further terms."""
+        total = self._expression + as_expression("a term of the action", more)
+        return Action(total, sources=self._sources, couplings=self._couplings)
+
+    def __repr__(self) -> str:
+        return f"Action({self._expression})"
+
+    def _by_order(self, term: Term) -> dict[int, sympy.Expr]:
+        """The coefficient of a term, split by its order in the series."""
+        if not self._couplings:
+            paired = {head.partner for head in self._heads.values() if isinstance(head, Field)}
+            free = len(term.legs) < 2 or term.sources or joins_partners(term, paired)
+            return {0 if free else 1: term.coefficient}
+        if not term.coefficient.is_polynomial(*self._couplings):
+            raise InputError(f"{term.coefficient} is not a polynomial in the couplings")
+        small = sympy.Dummy()
+        scaled = {symbol: symbol * small**order for symbol, order in self._couplings.items()}
+        powers = sympy.Poly(term.coefficient.xreplace(scaled), small).terms()
+        return {order: coefficient for (order,), coefficient in powers}
+
+    def average(
+        self, cumulants: int = 2, sources: Mapping[sympy.Symbol, int] | None = None
+    ) -> "AveragedAction":
+        """The action S̄ with exp(S̄) = ⟨exp(S)⟩, through the given cumulant of the disorder.
+
+        S is linear in a random tensor, S = S₀ + K·X, so S̄ = S₀ + Σ_k κ_k·X^k / k!.
+        ``sources`` gives the highest power to keep of each source; by default all are kept.
+        """
+        highest = _checks.integer("cumulants", cumulants, minimum=1)
+
+        def wanted(parts: Sequence[Term]) -> bool:
+            powers = Counter(source for part in parts for source in part.sources)
+            return sources is None or powers <= Counter(sources)
+
+        terms: list[Term] = []
+        disordered: dict[Tensor, list[Term]] = {}
+        for term in (term for term in self._terms if wanted([term])):
+            random = [factor.tensor for factor in term.factors if factor.tensor.random]
+            if len(random) > 1:
+                names = " ".join(tensor.name for tensor in random)
+                raise InputError(f"a term holds {names}: the action must be linear in the disorder")
+            (disordered.setdefault(random[0], []) if random else terms).append(term)
+        if disordered and not all(term.sources or is_causal(term) for term in self._terms):
+            warnings.warn(
+                "a term without a source has no response field, so Z(0) depends on the disorder: "
+                "this average is annealed, not quenched",
+                ReliabilityWarning,
+                stacklevel=2,
+            )
+        for k, (tensor, linear) in itertools.product(range(1, highest + 1), disordered.items()):
+            for parts in filter(wanted, itertools.combinations_with_replacement(linear, k)):
+                terms.append(_cumulant_term(tensor, parts))
+        return AveragedAction(tuple(terms))
+
+
+def joins_partners(term: Term, paired: set[Field | None]) -> bool:
+    """Whether a term is one node whose two legs a propagator joins.
+
+    ``paired`` holds the fields that have a response or conjugate field.
+    """
+    if len(term.nodes) != 1 or len(term.legs) != 2:
+        return False
+    first, second = (leg.field for leg in term.legs)
+    return first.partner == second or (
+        first == second and not first.partner and first not in paired
+    )
+
+
+def is_causal(term: Term) -> bool:
+    """Whether each node holds a response field, which keeps Z(0) = 1 in the MSRDJ formalism."""
+    return all(any(leg.field.response_to for leg in node.legs) for node in term.nodes)
+
+
+def _cumulant_term(tensor: Tensor, parts: Sequence[Term]) -> Term:
+    """The product of terms that are linear in ``tensor``, joined by its cumulant."""
+    offsets = itertools.accumulate((len(part.summed) for part in parts), initial=0)
+    shifted = [part.shifted(offset) for part, offset in zip(parts, offsets, strict=False)]
+    factors = [factor for part in shifted for factor in part.factors]
+    slots = tuple(slot for factor in factors if factor.tensor == tensor for slot in factor.slots)
+    repeats = math.prod(map(math.factorial, Counter(parts).values()))
+    return Term(
+        sympy.Mul(*(part.coefficient for part in parts)) / repeats,
+        (Factor(tensor.cumulant(len(parts)), slots), *(f for f in factors if f.tensor != tensor)),
+        tuple(node for part in shifted for node in part.nodes),
+        order=sum(part.order for part in parts) + len(parts) - 1,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class AveragedAction(Typeset):
+    """An action without disorder, whose terms may hold several nodes."""
+
+    terms: tuple[Term, ...]
+
+    @cached_property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(dict.fromkeys(leg.field for term in self.terms for leg in term.legs))
+
+    def _through(self, order: int) -> "AveragedAction":
+        """Only the terms that can enter the series through this order."""
+        return AveragedAction(tuple(term for term in self.terms if term.order <= order))

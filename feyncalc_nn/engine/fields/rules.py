@@ -1,0 +1,155 @@
+"""Feynman rules, read off an action."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+
+from feyncalc_nn._display import Typeset
+from feyncalc_nn.engine.fields.action import AveragedAction, joins_partners
+from feyncalc_nn.engine.fields.tensors import (
+    COLUMN,
+    ROW,
+    Contraction,
+    Factor,
+    Field,
+    Index,
+    Inverse,
+    Slot,
+    delta,
+    omega,
+)
+from feyncalc_nn.engine.fields.terms import Term
+from feyncalc_nn.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Propagator:
+    """The line ⟨head_α tail_β⟩ = −(kernel⁻¹)_αβ, for the term tail·kernel·head of the action.
+
+    At ω = 0 it is ``coefficient`` × ``inverse``; a field without an index has no ``inverse``.
+    A line points from its tail, the response or conjugate field, to its head.
+    """
+
+    head: Field
+    tail: Field
+    kernel: tuple[Contraction, ...]
+    coefficient: sympy.Expr
+    inverse: Inverse | None
+
+    @property
+    def directed(self) -> bool:
+        return self.head != self.tail
+
+    @property
+    def retarded(self) -> bool:
+        return self.tail.response_to is not None
+
+    @property
+    def dynamic(self) -> bool:
+        """Whether the line carries a frequency."""
+        return self.retarded or any(part.coefficient.has(omega) for part in self.kernel)
+
+
+@dataclass(frozen=True, eq=False)
+class FeynmanRules(Typeset):
+    """The propagators, and every other term of the action as a vertex."""
+
+    propagators: tuple[Propagator, ...]
+    vertices: tuple[Term, ...]
+
+
+def role(vertex: Term) -> str:
+    """What a vertex is called: source, monopole or interaction."""
+    if len(vertex.nodes) == 1 and vertex.sources:
+        return "source"
+    return "monopole" if len(vertex.legs) == len(vertex.nodes) == 1 else "interaction"
+
+
+def feynman_rules(action: AveragedAction) -> FeynmanRules:
+    """Split an action into its Gaussian part, which gives the propagators, and its vertices."""
+    tails = [field for field in action.fields if field.partner]
+    paired = {field.partner for field in tails}
+    if len(paired) < len(tails) or paired & set(tails):
+        raise InputError("each field can have only one response or conjugate field")
+    tails += [field for field in action.fields if not field.partner and field not in paired]
+
+    bilinear: dict[Field, list[Term]] = {tail: [] for tail in tails}
+    vertices = []
+    for term in action.terms:
+        free = term.order == 0 and not term.sources
+        names = " ".join(leg.field.name for leg in term.legs)
+        if free and joins_partners(term, paired):
+            bilinear[term.legs[0].field].append(term)
+        elif free and len(term.legs) > 1:
+            raise InputError(f"the term in {names} is an interaction, but holds no coupling")
+        elif term.coefficient.has(omega):
+            raise InputError(f"omega may appear only in a propagator, not in the term in {names}")
+        elif term.legs or term.sources:
+            vertices.append(term)
+    propagators = tuple(_propagator(tail, terms) for tail, terms in bilinear.items())
+    return FeynmanRules(propagators, tuple(vertices))
+
+
+def _propagator(tail: Field, terms: Sequence[Term]) -> Propagator:
+    head = tail.partner or tail
+    kernel = [_matrix(term) for term in terms]
+    if head == tail:
+        # The second derivative of φ·A·φ is A + Aᵀ.
+        kernel += [_transposed(part) for part in kernel]
+    kernel = _merged(kernel)
+    static = _merged([Contraction(c.coefficient.subs(omega, 0), c.factors) for c in kernel])
+    if not static or any(part.coefficient.has(sympy.zoo, sympy.nan) for part in static):
+        raise InputError(
+            f"{head.name} has no propagator: the action needs a term in {tail.name} {head.name} "
+            "that is finite and not zero at omega = 0"
+        )
+    if head.rank == 0:
+        if any(part.factors for part in static):
+            raise InputError(f"the bilinear term of {head.name} has no index, so takes no tensor")
+        return Propagator(head, tail, tuple(kernel), -1 / static[0].coefficient, None)
+
+    # −(−A)⁻¹ is written A⁻¹. The sign of the first part decides, so that a mass term is positive.
+    # An i that the whole term carries, as in i x̃ (…) x, is taken out too: the matrix stays real.
+    turned = [sympy.expand(sympy.I * part.coefficient) for part in static]
+    sign = sympy.S.One if any(value.has(sympy.I) for value in turned) else sympy.I
+    if sympy.expand(sign * static[0].coefficient).could_extract_minus_sign():
+        sign = -sign
+    matrix = tuple(Contraction(sympy.expand(sign * p.coefficient), p.factors) for p in static)
+    mirror = {(part.coefficient, _shape(_transposed(part))) for part in matrix}
+    symmetric = mirror == {(part.coefficient, _shape(part)) for part in matrix}
+    inverse = Inverse(f"inverse_{head.name}", 2, symmetric=symmetric, matrix=matrix)
+    return Propagator(head, tail, tuple(kernel), -sign, inverse)
+
+
+def _matrix(term: Term) -> Contraction:
+    """The matrix between the two legs of a bilinear term."""
+    factors = list(term.factors)
+    names: dict[Slot, Slot] = {}
+    for leg, end in zip(term.legs, (ROW, COLUMN), strict=True):
+        for slot in leg.slots:
+            if slot in names:
+                factors.append(Factor(delta, (ROW, COLUMN)))
+            names.setdefault(slot, end)
+    matrix = Contraction(term.coefficient, tuple(factors)).renamed(names)
+    if any(isinstance(slot, Index) for slot in names) or set(matrix.external) - {ROW, COLUMN}:
+        raise InputError("a bilinear term cannot hold an external index unless it holds a source")
+    return matrix
+
+
+def _transposed(part: Contraction) -> Contraction:
+    return part.renamed({ROW: COLUMN, COLUMN: ROW})
+
+
+def _shape(part: Contraction) -> Any:
+    return tuple((factor.tensor, frozenset(factor.equivalents())) for factor in part.factors)
+
+
+def _merged(parts: Sequence[Contraction]) -> list[Contraction]:
+    """The same sum, with equal parts added up and vanishing ones left out."""
+    total: dict[Any, Contraction] = {}
+    for part in parts:
+        seen = total.get(_shape(part), Contraction(sympy.S.Zero, part.factors))
+        total[_shape(part)] = Contraction(seen.coefficient + part.coefficient, seen.factors)
+    return [part for part in total.values() if part.coefficient != 0]

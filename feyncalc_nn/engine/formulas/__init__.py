@@ -1,0 +1,1 @@
+"""Closed forms: their shape, their large-size expansions and their evaluation."""

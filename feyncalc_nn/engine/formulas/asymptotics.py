@@ -1,0 +1,147 @@
+"""Closed forms at large size, by long division of their leading coefficients."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import sympy
+
+from feyncalc_nn import _checks
+from feyncalc_nn._display import Typeset
+from feyncalc_nn.engine.blocks.structure import Gloss
+from feyncalc_nn.engine.fields.terms import as_expression
+from feyncalc_nn.engine.formulas.rational import Polynomial, Rational, Ring, split, to_sympy
+from feyncalc_nn.engine.formulas.shape import Shaper
+from feyncalc_nn.engine.series.budget import refuse_to_write_out
+from feyncalc_nn.errors import InputError
+
+MAX_DEPTH = 50
+
+
+@dataclass(frozen=True, eq=False)
+class LargeSize(Typeset):
+    """Σ ``coefficients[k]`` × size^k, from the leading power through size^(−depth).
+
+    It holds where none of the expressions in ``conditions`` is zero.
+    """
+
+    size: sympy.Symbol
+    coefficients: dict[int, sympy.Expr]
+    depth: int
+    conditions: tuple[sympy.Expr, ...]
+    _glossary: dict[sympy.Symbol, Gloss] = field(repr=False)
+    _caveat: str | None = field(repr=False)
+
+    @property
+    def growth(self) -> int:
+        """The power of the size with which the formula diverges, or 0 if it has a limit."""
+        return max([0, *self.coefficients])
+
+    @property
+    def limit(self) -> sympy.Expr | None:
+        """The value at infinite size, or None where the formula diverges."""
+        return None if self.growth else self.coefficients.get(0, sympy.S.Zero)
+
+    @property
+    def leading(self) -> sympy.Expr:
+        """The fastest-growing term: the limit, if there is one."""
+        return self.coefficients.get(self.growth, sympy.S.Zero) * self.size**self.growth
+
+    @property
+    def expression(self) -> sympy.Expr:
+        """The truncated series."""
+        return sympy.Add(*(value * self.size**power for power, value in self.coefficients.items()))
+
+
+class _Form(Protocol):
+    _compact: sympy.Expr
+    _abbreviations: dict[sympy.Symbol, sympy.Expr]
+    _symbols: tuple[sympy.Symbol, ...]
+    _sizes: tuple[sympy.Expr, ...]
+    _grouping: frozenset[sympy.Symbol]
+    _glossary: dict[sympy.Symbol, Gloss]
+
+    @property
+    def _caveat(self) -> str | None: ...
+
+
+def expand(form: _Form, depth: int, fractions: Sequence[Any] | None) -> LargeSize:
+    depth = _checks.integer("depth", depth, maximum=MAX_DEPTH)
+    size, scaling, glossary = _scaling(form, fractions)
+    definitions = {**scaling, **form._abbreviations}
+    refuse_to_write_out(form._compact, definitions, len(form._sizes))
+    ring = Ring([form._compact, size], definitions)
+    for variable in ring.variables:
+        if variable != size and variable.has(size, *scaling):
+            raise InputError(f"cannot expand {variable} for large {size}: it is not rational in it")
+    value = ring.convert(form._compact).cancelled()
+    above = _powers(value.numerator, ring, size)
+    below = _powers(ring.product(value.denominator), ring, size)
+    if not below:
+        raise InputError("a denominator of the formula vanishes at every size")
+    degree, zero = max(below), ring.constant(0)
+    reciprocal = below[degree] ** -1
+
+    series: dict[int, Rational] = {}
+    for power in range(max(above, default=0) - degree, -depth - 1, -1):
+        rest = above.get(power + degree, zero)
+        for higher, coefficient in series.items():
+            rest += -coefficient * below.get(power + degree - higher, zero)
+        series[power] = (rest * reciprocal).cancelled()
+
+    shaper = Shaper(ring, form._grouping, (), {})
+    coefficients = {k: shaper.shape(c) for k, c in series.items() if not ring.vanishes(c.numerator)}
+    conditions = (to_sympy(*ring.narrowed(ring.factors[n])) for n in reciprocal.denominator)
+    ordered = tuple(sorted((c for c in conditions if not c.is_number), key=sympy.default_sort_key))
+    return LargeSize(size, coefficients, depth, ordered, form._glossary | glossary, form._caveat)
+
+
+def _powers(polynomial: Polynomial, ring: Ring, size: sympy.Symbol) -> dict[int, Rational]:
+    parts = split(polynomial, ring.positions([size]))
+    return {
+        sum(exponents): Rational(ring, part, Counter())
+        for exponents, part in parts.items()
+        if not ring.vanishes(part)
+    }
+
+
+def _scaling(
+    form: _Form, fractions: Sequence[Any] | None
+) -> tuple[sympy.Symbol, Mapping[sympy.Symbol, sympy.Expr], dict[sympy.Symbol, Gloss]]:
+    """The symbol that grows, each class size in terms of it, and what the new symbols mean."""
+    growing = set().union(*(size.free_symbols for size in form._sizes))
+    if len(growing) == 1 and fractions is None:
+        return growing.pop(), {}, {}
+    if len(growing) < len(form._sizes) or not all(size.is_Symbol for size in form._sizes):
+        raise InputError(
+            "a large-size expansion needs sizes that hold one symbol in all, or, for fractions, "
+            f"a symbol of its own for each class; these are {form._sizes}"
+        )
+    if len(growing) == 1:
+        raise InputError("fractions have no meaning here: the formula holds only the total size")
+    taken = {symbol.name for symbol in (*form._symbols, *form._abbreviations, *growing)}
+
+    def fresh(name: str) -> sympy.Symbol:
+        return fresh(name + "p") if name in taken else sympy.Symbol(name)
+
+    total = fresh("D")
+    glossary = {total: Gloss("D", "total size")}
+    if fractions is None:
+        shares = [fresh(f"rho{c}") for c in range(1, len(form._sizes) + 1)]
+        for c, share in enumerate(shares, start=1):
+            glossary[share] = Gloss(rf"\rho_{{{c}}}", f"fraction of class {c}; they sum to 1")
+    else:
+        listed = fractions if isinstance(fractions, Iterable) else [fractions]
+        shares = [as_expression("each of fractions", share) for share in listed]
+        if len(shares) != len(form._sizes):
+            raise InputError(f"fractions must hold {len(form._sizes)} values, one for each class")
+        excess = sympy.expand(sum(shares) - 1)
+        if (
+            any(share.is_negative for share in shares)
+            or not excess.is_number
+            or abs(excess) > 1e-12
+        ):
+            raise InputError(f"fractions must not be negative and must sum to 1, not {fractions}")
+    scaling = {size: share * total for size, share in zip(form._sizes, shares, strict=True)}
+    return total, scaling, glossary

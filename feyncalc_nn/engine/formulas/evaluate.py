@@ -1,0 +1,191 @@
+"""Numbers from a closed form: fast in floats where that is accurate, else in ball arithmetic."""
+
+import math
+import numbers
+from collections.abc import Callable, Collection, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import flint
+import mpmath
+import numpy as np
+import sympy
+
+from feyncalc_nn.engine.formulas.balls import ball, refine
+from feyncalc_nn.errors import InputError
+
+TOLERANCE = 1e-12
+"""The relative error up to which a floating-point result is kept."""
+
+_EPSILON = 2.0**-53
+
+
+class Program:
+    """A formula as a list of operations, each on the results of earlier ones."""
+
+    def __init__(
+        self,
+        compact: sympy.Expr,
+        abbreviations: Mapping[sympy.Symbol, sympy.Expr],
+        symbols: Sequence[sympy.Symbol],
+        accepted: Collection[sympy.Symbol],
+    ) -> None:
+        self.symbols = list(symbols)
+        self.accepted = {symbol.name for symbol in accepted}
+        self.steps: list[tuple[str, Any, list[int]]] = []
+        self.places = {symbol: n for n, symbol in enumerate(symbols)}
+        for symbol, definition in abbreviations.items():
+            self.places[symbol] = self._compile(definition)
+        self.result = self._compile(compact)
+
+    def _compile(self, node: sympy.Expr) -> int:
+        if node not in self.places:
+            step: tuple[str, Any, Sequence[sympy.Expr]]
+            if node.is_Rational:
+                step = ("number", Fraction(node.p, node.q), ())
+            elif node.is_Add or node.is_Mul:
+                step = ("sum" if node.is_Add else "product", None, node.args)
+            elif node.is_Pow and node.exp.is_Integer:
+                step = ("power", int(node.exp), (node.base,))
+            else:
+                arguments = sorted(node.free_symbols, key=sympy.default_sort_key)
+                step = ("function", sympy.lambdify(arguments, node, "mpmath"), arguments)
+            inputs = [self._compile(argument) for argument in step[2]]
+            self.places[node] = len(self.symbols) + len(self.steps)
+            self.steps.append((step[0], step[1], inputs))
+        return self.places[node]
+
+    def _arguments(self, values: Mapping[str, Any]) -> list[Any]:
+        names = [symbol.name for symbol in self.symbols]
+        if missing := [name for name in names if name not in values]:
+            raise InputError(f"the formula needs a value for {', '.join(missing)}")
+        if unknown := sorted(values.keys() - self.accepted):
+            raise InputError(f"the formula has no symbol {unknown[0]}; it holds {', '.join(names)}")
+        return [values[name] for name in names]
+
+    def numpy(self, **values: Any) -> Any:
+        """The formula in floats, with the broadcast shape of all the values given."""
+        arrays = {name: _floats(name, value) for name, value in values.items()}
+        try:
+            shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+        except ValueError:
+            shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+            raise InputError(f"the shapes of the values do not broadcast: {shapes}") from None
+        inputs = [np.broadcast_to(array, shape).ravel() for array in self._arguments(arrays)]
+        result, accurate = self._floating(inputs, math.prod(shape))
+        for n in np.flatnonzero(~accurate):
+            point = [float(array[n]) for array in inputs]
+            result[n] = float(self._exact(point, 53))
+            if not math.isfinite(result[n]):
+                raise InputError(f"the formula overflows at {self._where(point)}; use mpmath")
+        return result.reshape(shape)[()]
+
+    def mpmath(self, **values: Any) -> Any:
+        """The formula at one point, to mpmath's working precision."""
+        given = self._arguments({name: _fraction(name, value) for name, value in values.items()})
+        return mpmath.mpf(_to_mpmath(self._exact(given, mpmath.mp.prec + 4)))
+
+    def _floating(self, inputs: Sequence[Any], count: int) -> tuple[Any, Any]:
+        """The result, and where a running bound on its rounding error is within the tolerance."""
+        results = list(inputs)
+        errors: list[Any] = [0.0] * len(inputs)
+        try:
+            with np.errstate(over="raise", under="raise", divide="ignore", invalid="ignore"):
+                for kind, constant, places in self.steps:
+                    operands = [(results[n], errors[n]) for n in places]
+                    value, error = _with_error(kind, constant, operands)
+                    results.append(value)
+                    errors.append(error)
+                value = np.broadcast_to(results[self.result], count).astype(float)
+                return value, np.isfinite(value) & (errors[self.result] <= TOLERANCE * abs(value))
+        except (FloatingPointError, OverflowError):
+            return np.zeros(count), np.zeros(count, dtype=bool)
+
+    def _exact(self, point: Sequence[Any], bits: int) -> Any:
+        def compute() -> list[Any]:
+            results = [ball(value) for value in point]
+            for kind, constant, places in self.steps:
+                results.append(_BALL_STEPS[kind](constant, [results[n] for n in places]))
+            return [results[self.result]]
+
+        (value,) = refine(compute, bits)
+        if value is None:
+            raise InputError(f"the formula is singular at {self._where(point)}")
+        return value
+
+    def _where(self, point: Sequence[Any]) -> str:
+        return ", ".join(f"{s} = {x}" for s, x in zip(self.symbols, point, strict=True))
+
+
+def _with_error(kind: str, constant: Any, operands: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+    """One operation in floats, with a bound on its absolute error."""
+    if kind == "number":
+        value = np.float64(constant)
+        return value, 0.0 if Fraction(value) == constant else _EPSILON * abs(value)
+    if kind == "function":
+        return np.float64("nan"), np.inf
+    value, error = operands[0]
+    if kind == "power":
+        raised = value**constant
+        relative = np.where(error == 0, 0.0, error / abs(value))
+        # The linear bound needs an error that is small against the value.
+        bound = abs(raised) * 2 * (abs(constant) * relative + _EPSILON)
+        return raised, np.where(abs(constant) * relative < 0.1, bound, np.inf)
+    for other, its_error in operands[1:]:
+        if kind == "sum":
+            value, error = value + other, error + its_error
+        else:
+            value, error = value * other, error * (abs(other) + its_error) + abs(value) * its_error
+        error = error + _EPSILON * abs(value)
+    return value, error
+
+
+def _ball_function(function: Callable[..., Any], arguments: list[Any]) -> Any:
+    """A function such as asin, through mpmath with twice the digits that are claimed for it."""
+    with mpmath.workprec(2 * flint.ctx.prec):
+        try:
+            value = +mpmath.mpmathify(function(*map(_to_mpmath, arguments)))
+        except ZeroDivisionError:
+            return flint.arb("nan")
+        if not isinstance(value, mpmath.mpf) or not mpmath.isfinite(value):
+            return flint.arb("nan")
+        return ball(_fraction("a function", value)) * (1 + flint.arb(0, (1, -flint.ctx.prec)))
+
+
+_BALL_STEPS: dict[str, Callable[[Any, list[Any]], Any]] = {
+    "number": lambda constant, _: ball(constant),
+    "sum": lambda _, operands: sum(operands),
+    "product": lambda _, operands: math.prod(operands),
+    "power": lambda n, operands: math.prod(operands * n) if n > 0 else 1 / operands[0] ** -n,
+    "function": _ball_function,
+}
+
+
+def _to_mpmath(value: Any) -> Any:
+    mantissa, exponent = value.mid().man_exp()
+    return mpmath.ldexp(mpmath.mpf(int(mantissa)), int(exponent))
+
+
+def _floats(name: str, value: Any) -> Any:
+    # Converting to floats first also keeps integer arrays from overflowing in D⁵.
+    try:
+        if np.asarray(value).dtype.kind in "cSU":
+            raise TypeError
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a real number or an array of them") from None
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} must be finite")
+    return array
+
+
+def _fraction(name: str, value: Any) -> Fraction:
+    if isinstance(value, numbers.Rational):
+        return Fraction(int(value.numerator), int(value.denominator))
+    try:
+        number = mpmath.mpmathify(value)
+    except (TypeError, ValueError):
+        number = None
+    if not isinstance(number, mpmath.mpf) or not mpmath.isfinite(number):
+        raise InputError(f"{name} must be one finite real number, not {value!r}")
+    return Fraction(*map(int, mpmath.libmp.to_rational(number._mpf_)))

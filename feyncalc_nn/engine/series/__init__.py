@@ -1,0 +1,1 @@
+"""The perturbation series of a model, and the record of its derivation."""

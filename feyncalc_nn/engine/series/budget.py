@@ -1,0 +1,119 @@
+"""The size of a derivation, estimated before any of it is done."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sympy
+
+from feyncalc_nn.engine.blocks.patterns import count_patterns
+from feyncalc_nn.engine.diagrams.count import weighted_count
+from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.rules import FeynmanRules
+from feyncalc_nn.engine.fields.terms import Term
+from feyncalc_nn.errors import InputError
+
+MAX_ORDER = 20
+"""Far past what can finish, and low enough that the estimate itself is immediate."""
+
+MAX_DIAGRAMS = 30_000
+MAX_CONTRACTIONS = 200_000
+"""A vertex that is not symmetric in its legs, such as (φ·φ)², makes several of each diagram."""
+
+MAX_PATTERNS = 200_000
+"""The coincidence patterns of any one tensor, each of which is held in memory."""
+
+MAX_TERMS = {"one class": 2e11, "numbers": 5e7, "symbols": 3e6}
+"""Terms before any are merged. Merging gains most with one class, and least with many symbols."""
+
+MAX_TERMS_BY_CLASSES = 3.5e8
+"""Terms × classes⁴ in a closed form. Each term holds an exponent for every symbol of every class,
+so memory runs out first: this is about 2 GiB."""
+
+MAX_WRITTEN_OUT = 1e9
+"""The length of a formula of several classes, doubled for each symbol in its abbreviations."""
+
+
+@dataclass(frozen=True)
+class Size:
+    """``terms`` counts each vertex written out by pattern, and ``patterns`` the largest vertex."""
+
+    diagrams: float
+    contractions: float
+    terms: float
+    patterns: int
+
+
+def _estimate(rules: FeynmanRules, observable: Observable, order: int, classes: int | None) -> Size:
+    """The size of one order. Without ``classes``, no tensor is written out."""
+    diagrams = weighted_count(rules, observable, order)
+    if classes is None:
+        return Size(diagrams, diagrams, diagrams, 0)
+
+    def patterns(vertex: Term) -> int:
+        ranks = (factor.tensor.rank for factor in vertex.factors if factor.tensor.rank > 1)
+        return max(
+            math.prod(count_patterns(rank, classes) for rank in ranks),
+            int(classes ** len(vertex.summed)),
+        )
+
+    def variants(vertex: Term) -> int:
+        if vertex.order > order:
+            return 1
+        return len(vertex.symmetrised) if vertex.leg_orders <= MAX_PATTERNS else vertex.leg_orders
+
+    def terms(vertex: Term) -> int:
+        return variants(vertex) * (patterns(vertex) if 0 < vertex.order <= order else 1)
+
+    used = [vertex for vertex in rules.vertices if vertex.order <= order]
+    return Size(
+        diagrams,
+        weighted_count(rules, observable, order, cost=variants),
+        weighted_count(rules, observable, order, cost=terms),
+        max((max(patterns(vertex), vertex.leg_orders) for vertex in used), default=0),
+    )
+
+
+def refuse_to_write_out(
+    compact: sympy.Expr, definitions: Mapping[sympy.Symbol, sympy.Expr], classes: int
+) -> None:
+    """The inverse of several classes, written out in all its symbols, soon fills any memory."""
+    if classes == 1:
+        return
+    symbols = set().union(*(d.free_symbols for d in definitions.values())) - definitions.keys()
+    length = sum(1 for _ in sympy.preorder_traversal(compact))
+    if length * 2 ** len(symbols) > MAX_WRITTEN_OUT:
+        raise InputError(
+            f"the formula is too large to write out: its abbreviations hold {len(symbols)} "
+            "symbols. Give values to some with subs first, or use fewer classes or a lower order"
+        )
+
+
+def refuse_if_too_large(
+    rules: FeynmanRules,
+    observable: Observable,
+    order: int,
+    classes: int | None,
+    *,
+    symbolic: bool,
+    advice: str,
+) -> None:
+    """Without ``classes`` the diagrams are only listed, under the limits of one class."""
+    size = _estimate(rules, observable, order, classes)
+    classes = 1 if classes is None else classes
+    kind = "one class" if classes == 1 else "symbols" if symbolic else "numbers"
+    most = min(
+        MAX_TERMS[kind], MAX_TERMS_BY_CLASSES / classes**4 if kind == "symbols" else math.inf
+    )
+    for amount, limit, what in [
+        (size.diagrams, MAX_DIAGRAMS, "diagrams"),
+        (size.patterns, MAX_PATTERNS, "index patterns in one vertex"),
+        (size.contractions, MAX_CONTRACTIONS, "contractions"),
+        (size.terms, most, "terms before merging"),
+    ]:
+        if amount > limit:
+            raise InputError(
+                f"order {order} is too large to finish: about {size.diagrams:,.0f} diagrams and "
+                f"{size.terms:.1e} terms. The limit is {limit:,.0f} {what}, and it has "
+                f"{amount:,.0f}. {advice}"
+            )

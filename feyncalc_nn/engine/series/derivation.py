@@ -1,0 +1,94 @@
+"""The record of a derivation: the action, its rules, and each order's diagrams and closed form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import sympy
+
+from feyncalc_nn import _checks
+from feyncalc_nn._display import Typeset, exporter
+from feyncalc_nn._files import PathLike
+from feyncalc_nn.engine.blocks.structure import Blocks
+from feyncalc_nn.engine.diagrams import select
+from feyncalc_nn.engine.diagrams.count import weighted_count
+from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.fields.action import Action, AveragedAction
+from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.rules import FeynmanRules
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.series.budget import MAX_DIAGRAMS
+from feyncalc_nn.engine.series.diagram_sum import DiagramSum
+from feyncalc_nn.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesTerm(Typeset):
+    """The term of one order."""
+
+    order: int
+    diagrams: tuple[Diagram, ...] = field(repr=False)
+    closed_form: ClosedForm
+    _sum: DiagramSum = field(repr=False)
+
+    @property
+    def complete(self) -> bool:
+        """False if cumulants of this order were left out, or if a diagram is ``unevaluated``."""
+        return self.closed_form._caveat is None
+
+    @property
+    def expression(self) -> sympy.Expr:
+        """The closed form with its abbreviations written out."""
+        return self.closed_form.expression
+
+    @property
+    def unevaluated(self) -> tuple[Diagram, ...]:
+        """The diagrams with a frequency integral. Each stands in the formula as a symbol."""
+        return tuple(diagram for diagram in self.diagrams if diagram.frequency_integrals)
+
+    @cached_property
+    def pruned(self) -> tuple[Diagram, ...]:
+        """The diagrams that were left out. Each has the reason in its ``pruned``."""
+        rules, observable = self._sum.rules, self._sum.observable
+        count = weighted_count(rules, observable, self.order, skip_loops=False)
+        if count > 10 * MAX_DIAGRAMS:
+            raise InputError(f"order {self.order} has about {count:,.0f} pruned diagrams to list")
+        return select.pruned(rules, observable, self.order, self._sum.prune)
+
+    def share(self, diagram: Diagram) -> ClosedForm:
+        """What one of the ``diagrams`` contributes, its weight included."""
+        if diagram not in self.diagrams:
+            raise InputError(f"{diagram!r} is not one of the diagrams of order {self.order}")
+        return self._sum.share(self.diagrams, diagram)
+
+
+@dataclass(frozen=True, eq=False)
+class Derivation(Typeset):
+    """``derivation.terms[n]`` is the term of order n, and ``total()`` their sum."""
+
+    observable: Observable
+    action: Action = field(repr=False)
+    averaged_action: AveragedAction = field(repr=False)
+    rules: FeynmanRules = field(repr=False)
+    blocks: Blocks
+    terms: tuple[SeriesTerm, ...]
+    settings: dict[str, Any]
+    notes: tuple[str, ...]
+
+    def total(self, order: int | None = None) -> ClosedForm:
+        """The sum through ``order``, by default the highest derived."""
+        last = len(self.terms) - 1
+        order = last if order is None else _checks.integer("order", order, maximum=last)
+        return ClosedForm._sum([term.closed_form for term in self.terms[: order + 1]])
+
+    def to_dict(self, depth: int | None = None) -> dict[str, Any]:
+        """The record that ``derive --json`` prints. ``depth`` adds a large-size expansion."""
+        record: dict[str, Any] = exporter("engine.export.derivation_json").record(self, depth)
+        return record
+
+    def save(self, path: PathLike, symbols: Mapping[Any, str] | None = None) -> Path:
+        """Write the whole derivation as a .tex report, or compile that to a .pdf."""
+        written: Path = exporter("engine.export.report").save(self, path, symbols)
+        return written

@@ -1,0 +1,1 @@
+"""Kernels as maps of overlaps, among them those of infinitely wide networks."""

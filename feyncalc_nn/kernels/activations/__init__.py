@@ -1,0 +1,1 @@
+"""Activations, and the Gaussian averages through which they act on a kernel."""

@@ -1,0 +1,143 @@
+"""Activations, as the Gaussian averages through which they act on a kernel.
+
+For centred Gaussians u, v with variances p, q and covariance c, the *dual* of a function f is
+E f(u) f(v). The NNGP kernel needs the dual of φ, and the NTK also that of φ′.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Protocol
+
+import numpy as np
+
+from feyncalc_nn.kernels.arithmetic import Arithmetic
+
+
+class Dual(Protocol):
+    def cross(self, m: Arithmetic, c: Any, p: Any, q: Any) -> Any:
+        """E f(u) f(v)."""
+
+    def diagonal(self, m: Arithmetic, p: Any) -> Any:
+        """E f(u)². It is a map of its own, as ``cross`` need not be smooth at c = p = q."""
+
+
+@dataclass(frozen=True)
+class Nonlinearity:
+    """The duals of φ and φ′. ``slope`` is None if φ jumps, as E φ′² is then infinite."""
+
+    value: Dual
+    slope: Dual | None
+    is_odd: bool
+
+
+class _Identity:
+    def cross(self, m: Arithmetic, c: Any, p: Any, q: Any) -> Any:
+        return c
+
+    def diagonal(self, m: Arithmetic, p: Any) -> Any:
+        return p
+
+
+class _One:
+    def cross(self, m: Arithmetic, c: Any, p: Any, q: Any) -> Any:
+        return 1
+
+    def diagonal(self, m: Arithmetic, p: Any) -> Any:
+        return 1
+
+
+class _Erf:
+    """(2/π) arcsin(2c/√((1 + 2p)(1 + 2q))): (53) of Lindner et al., for unequal diagonals."""
+
+    def cross(self, m: Arithmetic, c: Any, p: Any, q: Any) -> Any:
+        return 2 / m.pi * m.arcsin(m.cosine(2 * c, m.sqrt(1 + 2 * p) * m.sqrt(1 + 2 * q)))
+
+    def diagonal(self, m: Arithmetic, p: Any) -> Any:
+        # Equal to their (52), whose arctan form cancels to nothing at small p.
+        return 2 / m.pi * m.arcsin(m.cosine(2 * p, 1 + 2 * p))
+
+
+class _ErfSlope:
+    """(4/π)/√((1 + 2p)(1 + 2q) − 4c²): (59) of Lindner et al., for unequal diagonals."""
+
+    def cross(self, m: Arithmetic, c: Any, p: Any, q: Any) -> Any:
+        return 4 / m.pi / m.sqrt(1 + 2 * p + 2 * q + 4 * m.nonnegative(p * q - c * c))
+
+    def diagonal(self, m: Arithmetic, p: Any) -> Any:
+        return 4 / m.pi / m.sqrt(1 + 4 * p)
+
+
+class _Relu:
+    """√(pq) (√(1 − ρ²) + ρ (π/2 + arcsin ρ))/2π, with ρ = c/√(pq): the arc-cosine kernel."""
+
+    def cross(self, m: Arithmetic, c: Any, p: Any, q: Any) -> Any:
+        scale = m.sqrt(p) * m.sqrt(q)
+        rho = m.cosine(c, scale)
+        angular = m.sqrt((1 - rho) * (1 + rho)) + rho * (m.pi / 2 + m.arcsin(rho))
+        return scale * angular / (2 * m.pi)
+
+    def diagonal(self, m: Arithmetic, p: Any) -> Any:
+        return p / 2
+
+
+class _Step:
+    """(π/2 + arcsin ρ)/2π, the chance that u and v are both positive."""
+
+    def cross(self, m: Arithmetic, c: Any, p: Any, q: Any) -> Any:
+        return (m.pi / 2 + m.arcsin(m.cosine(c, m.sqrt(p) * m.sqrt(q)))) / (2 * m.pi)
+
+    def diagonal(self, m: Arithmetic, p: Any) -> Any:
+        return (1 + 0 * p) / 2
+
+
+CLOSED_FORMS = {
+    "linear": Nonlinearity(_Identity(), _One(), is_odd=True),
+    "erf": Nonlinearity(_Erf(), _ErfSlope(), is_odd=True),
+    "relu": Nonlinearity(_Relu(), _Step(), is_odd=False),
+}
+
+
+def _tanh_slope(x: np.ndarray) -> np.ndarray:
+    return 1 - np.tanh(x) ** 2
+
+
+def _gelu(x: np.ndarray) -> np.ndarray:
+    from scipy.special import ndtr
+
+    return x * ndtr(x)
+
+
+def _gelu_slope(x: np.ndarray) -> np.ndarray:
+    from scipy.special import ndtr
+
+    return ndtr(x) + x * np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+
+
+_INTEGRATED: dict[str, tuple[Callable, Callable, bool]] = {
+    "tanh": (np.tanh, _tanh_slope, True),
+    "gelu": (_gelu, _gelu_slope, False),
+}
+
+NAMES = (*CLOSED_FORMS, *_INTEGRATED)
+
+
+@lru_cache(maxsize=64)
+def nonlinearity(function: Any) -> Nonlinearity:
+    """The duals of a named activation, or of a SymPy expression in x."""
+    if function in CLOSED_FORMS:
+        return CLOSED_FORMS[function]
+    from feyncalc_nn.kernels.activations.hermite import HermiteDual
+
+    if function in _INTEGRATED:
+        value, slope, is_odd = _INTEGRATED[function]
+        return Nonlinearity(HermiteDual(function, value), HermiteDual(function, slope), is_odd)
+    from feyncalc_nn.kernels.activations.expressions import compile_expression
+
+    name, compiled = str(function), compile_expression(function)
+    return Nonlinearity(
+        HermiteDual(name, compiled.value, compiled.kinks),
+        None if compiled.jumps else HermiteDual(name, compiled.slope, compiled.kinks),
+        compiled.is_odd,
+    )

@@ -1,0 +1,113 @@
+"""The layers from which a network is built. They are records; ``propagation`` applies them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from feyncalc_nn import _checks
+from feyncalc_nn.errors import InputError
+from feyncalc_nn.kernels.activations.duals import NAMES, nonlinearity
+
+
+@dataclass(frozen=True)
+class Dense:
+    """A fully connected layer: K → sigma_w2·K + sigma_b2.
+
+    Weights have the variance ``sigma_w2`` over the fan-in, and biases the variance ``sigma_b2``.
+    """
+
+    sigma_w2: float = 1.0
+    sigma_b2: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("sigma_w2", "sigma_b2"):
+            object.__setattr__(self, name, _checks.real(name, getattr(self, name), minimum=0))
+
+
+@dataclass(frozen=True)
+class Activation:
+    """A pointwise function φ: K_ab → E φ(h_a) φ(h_b), for Gaussian h with covariance K.
+
+    ``function`` is "linear", "erf", "relu", "tanh" or "gelu", or an expression in one variable,
+    given in SymPy or as text: ``"Max(x, x/10)"``.
+    """
+
+    function: Any = "erf"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.function, str) and self.function.lower() in NAMES:
+            object.__setattr__(self, "function", self.function.lower())
+            return
+        from feyncalc_nn.kernels.activations.expressions import as_expression
+
+        object.__setattr__(self, "function", as_expression(self.function))
+        nonlinearity(self.function)  # An expression that cannot be integrated fails here.
+
+
+@dataclass(frozen=True, init=False)
+class Residual:
+    """A skip connection around some layers: h → skip·h + branch(h), so K → skip²·K + K_branch.
+
+    The branch must end in a ``Dense`` layer, which makes it uncorrelated with h.
+    """
+
+    layers: tuple["Layer", ...]
+    skip: float
+
+    def __init__(self, *layers: "Layer", skip: float = 1.0) -> None:
+        _check_types(layers)
+        if not layers or not isinstance(layers[-1], Dense):
+            raise InputError("the layers of a Residual must end in a Dense layer")
+        object.__setattr__(self, "layers", layers)
+        object.__setattr__(self, "skip", _checks.real("skip", skip, minimum=0))
+
+
+Layer = Dense | Activation | Residual
+
+
+def _check_types(layers: Sequence[Any]) -> None:
+    for layer in layers:
+        if not isinstance(layer, Layer):
+            raise InputError(f"each layer must be a Dense, Activation or Residual, not {layer!r}")
+
+
+def check_stack(layers: Sequence[Layer]) -> None:
+    """The kernel maps hold only if each activation, and the output, is fed a Gaussian field."""
+    _check_types(layers)
+    if not _ends_gaussian(layers, gaussian=False):
+        raise InputError(
+            "layers must end in a Dense layer, or in a Residual that follows one: "
+            "otherwise the output is not a Gaussian process"
+        )
+
+
+def _ends_gaussian(layers: Sequence[Layer], gaussian: bool) -> bool:
+    for layer in layers:
+        if isinstance(layer, Residual):
+            _ends_gaussian(layer.layers, gaussian)
+        elif isinstance(layer, Activation) and not gaussian:
+            raise InputError(
+                f"the Activation {layer.function} needs a Gaussian input: "
+                "put a Dense layer before it"
+            )
+        else:
+            gaussian = isinstance(layer, Dense)
+    return gaussian
+
+
+def leaves(layers: Sequence[Layer]) -> Iterator[Dense | Activation]:
+    """Every dense layer and activation, those within residual branches included."""
+    for layer in layers:
+        if isinstance(layer, Residual):
+            yield from leaves(layer.layers)
+        else:
+            yield layer
+
+
+def describe(layer: Layer) -> dict[str, Any]:
+    """A layer as JSON."""
+    if isinstance(layer, Dense):
+        return {"layer": "dense", "sigma_w2": layer.sigma_w2, "sigma_b2": layer.sigma_b2}
+    if isinstance(layer, Activation):
+        return {"layer": "activation", "function": str(layer.function)}
+    return {"layer": "residual", "skip": layer.skip, "layers": list(map(describe, layer.layers))}

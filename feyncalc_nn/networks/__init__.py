@@ -1,1 +1,0 @@
-"""Activations and layers as kernel maps, with their derivatives."""

@@ -1,0 +1,1 @@
+"""The cavity theory of learning curves, which results list under the key "resummed"."""

@@ -1,0 +1,101 @@
+"""The exact D → ∞ value of each observable for a linear kernel.
+
+With unlimited data the ridge no longer matters, and the predictor is the least-squares fit to the
+whole distribution. This is not the limit of any term of the series.
+"""
+
+import numpy as np
+
+from feyncalc_nn import _checks
+from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn.data.mixture import GaussianMixture
+from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.data.task import Task
+from feyncalc_nn.kernels.network import Network, check_network
+from feyncalc_nn.regression.cavity.curve import OBSERVABLES, check_task
+from feyncalc_nn.regression.cavity.observables import misclassified
+from feyncalc_nn.regression.cavity.synthetic import MAX_DIM, binomial_weights
+
+_ROUNDING = 1e-13
+
+
+def exact_limit(task: Task, network: Network, *, ridge: float, observable: str) -> float | None:
+    """The observable at D → ∞, or None where no exact value is known.
+
+    It is known for an affine kernel on the synthetic task and on a Gaussian mixture. For targets
+    ±1 the synthetic task's mean is y·Nu/(Nu + 1 − u), with u = (2p − 1)². A pool has no such limit:
+    it runs out of points, and its own least-squares fit has seen the test points.
+    """
+    task, affine = check_task(task), check_network(network).affine
+    ridge = _checks.real("ridge", ridge, minimum=0)
+    _checks.choice("observable", observable, OBSERVABLES)
+    if affine is None or not isinstance(task, SyntheticTask | GaussianMixture):
+        return None
+    test, targets = task.test_index, np.array(task.targets)
+    means, covariances = _feature_moments(task, *affine)
+    weights, unseen = _least_squares(task, means, covariances)
+    mean = float(weights @ means[test])
+    variance = max(float(weights @ covariances[test] @ weights), 0.0)
+    if observable == "error":
+        if isinstance(task, SyntheticTask):
+            return _synthetic_error(task, mean, float(weights[0] * np.sqrt(affine[0])))
+        return _error(np.ones(1), np.array([mean]), np.sqrt(variance), task)
+    return {
+        "mean": mean,
+        "variance": variance,
+        "training-variance": 0.0,
+        "test-variance": variance,
+        "posterior-variance": ridge + unseen,
+        "loss": variance + float(mean - targets[test]) ** 2,
+    }[observable]
+
+
+def _feature_moments(
+    task: SyntheticTask | GaussianMixture, scale: float, offset: float
+) -> tuple[Floats, Floats]:
+    """Each class's mean and covariance of the features z, for which K = z·z′."""
+    if isinstance(task, SyntheticTask):
+        # By symmetry the fit uses only the overlap with the pattern of class 0.
+        means = np.array([[1.0], [-1.0]]) * (2 * task.p - 1)
+        covariances = np.full((2, 1, 1), 4 * task.p * (1 - task.p) / task.dim)
+    else:
+        means, covariances = task.means / np.sqrt(task.dim), task.covariances / task.dim
+    bias = np.full(len(means), np.sqrt(offset))
+    padded = np.pad(scale * covariances, [(0, 0), (0, 1), (0, 1)])
+    return np.column_stack([np.sqrt(scale) * means, bias]), padded
+
+
+def _least_squares(task: Task, means: Floats, covariances: Floats) -> tuple[Floats, float]:
+    """The weights of least norm, and the test class's power in directions that no data reach."""
+    fractions, test = np.array(task.fractions), task.test_index
+    second = np.tensordot(fractions, covariances, 1) + means.T @ (fractions[:, None] * means)
+    # Equal diagonals keep a feature in small units from being mistaken for rounding.
+    units = np.sqrt(np.where(second.diagonal() > 0, second.diagonal(), 1))
+    values, vectors = np.linalg.eigh(second / units / units[:, None])
+    seen = values > _ROUNDING * values[-1]
+    vectors /= units[:, None]
+    pull = (fractions * task.targets) @ means
+    weights = vectors[:, seen] @ (pull @ vectors[:, seen] / values[seen])
+    if fractions[test] > 0:
+        return weights, 0.0
+    blind = np.linalg.qr(vectors[:, ~seen])[0]
+    unseen = np.sum(blind * (covariances[test] @ blind)) + np.sum((means[test] @ blind) ** 2)
+    return weights - blind @ (weights @ blind), max(float(unseen), 0.0)
+
+
+def _synthetic_error(task: SyntheticTask, mean: float, slope: float) -> float | None:
+    """The prediction is linear in the binomial number of pixels that agree with the pattern."""
+    if task.dim > MAX_DIM:
+        return None
+    centre = task.dim * task.p
+    reach = 40 * np.sqrt(centre * (1 - task.p)) + 200  # The weights underflow beyond it.
+    n = np.arange(max(int(centre - reach), 0), min(int(centre + reach), task.dim) + 1.0)
+    sign = -1 if task.test_index else 1
+    predictions = mean + sign * slope * 2 * (n - centre) / task.dim
+    return _error(binomial_weights(n, task.dim, task.p), predictions, 0.0, task)
+
+
+def _error(weights: Floats, predictions: Floats, spread: float, task: Task) -> float:
+    targets, spreads = np.array(task.targets), np.full(len(weights), spread)
+    tie = _ROUNDING * np.abs(targets).max()
+    return float(weights @ misclassified(predictions, spreads, targets, task.test_index, tie=tie))

@@ -1,0 +1,179 @@
+"""Unbiased estimates of a kernel's cumulants from a pool.
+
+A cumulant is a polynomial in moments, and a product of moments is the moment of a graph whose
+parts share no point. The mean over all tuples of *distinct* samples estimates each without bias:
+a U-statistic. Möbius inversion turns its sum into unrestricted sums, in which points may merge.
+"""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.errors import InputError
+from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.regression.moments.base import KernelMoments
+from feyncalc_nn.regression.moments.graph_sums import GraphSums, memory_needed
+from feyncalc_nn.regression.moments.mapped import ExpandedMoments
+from feyncalc_nn.regression.moments.multigraphs import (
+    Graph,
+    Point,
+    components,
+    graph,
+    moebius,
+    partitions,
+)
+from feyncalc_nn.regression.moments.tiles import Tiles
+
+MAX_POOL_ORDER = 2
+MAX_BYTES = 3 * 2**29
+"""Working memory: 1.5 GiB."""
+
+
+class PoolEstimates:
+    """``estimates(graph)`` is the cumulant in each copy: the whole pool, then the jackknife's."""
+
+    def __init__(self, pool: Pool, network: Network, order: int) -> None:
+        _check_pool(pool, order)
+        self.order, self.class_sizes = order, [len(members) for members in pool.members]
+        # Overflow is refused when a cumulant is asked for, with its cause.
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.tiles = Tiles(pool, network)
+            self.sums = GraphSums(self.tiles, order + 1)
+        self.counts = [self.sums.counts(c) for c in range(len(self.class_sizes))]
+        self.cumulants: dict[Graph, np.ndarray] = {}
+        self.moments: dict[Graph, np.ndarray] = {}
+
+    def __call__(self, edges: Graph) -> np.ndarray:
+        if edges not in self.cumulants:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self.cumulants[edges] = self._centre(edges) + sum(
+                    moebius(len(blocks)) * self._moment(_side_by_side(blocks))
+                    for blocks in partitions(edges)
+                )
+        return self.cumulants[edges]
+
+    def _centre(self, edges: Graph) -> Any:
+        if len(edges) > 1:
+            return 0.0
+        ((a, b),) = edges
+        if a == b:
+            return self.tiles.diagonal_centres[a.class_index]
+        return self.tiles.centres[a.class_index, b.class_index]
+
+    def _moment(self, edges: Graph) -> np.ndarray:
+        """The mean of the product of the centred entries, over distinct samples."""
+        if edges not in self.moments:
+            total: Any = sum(
+                weight * math.prod(self.sums(part) for part in parts)
+                for parts, weight in _mergers(edges).items()
+            )
+            points = Counter(point.class_index for point in {x for edge in edges for x in edge})
+            tuples = math.prod(self.counts[c] - n for c in points for n in range(points[c]))
+            self.moments[edges] = total / tuples
+        return self.moments[edges]
+
+
+def _side_by_side(blocks: Sequence[Graph]) -> Graph:
+    """The blocks as one graph in which they share no point."""
+    parts = sorted(part for block in blocks for part in components(block))
+    # A connected part of n edges has at most n + 1 points.
+    offsets = itertools.accumulate((len(part) + 1 for part in parts), initial=0)
+    return graph(
+        (Point(a.number + offset, a.class_index), Point(b.number + offset, b.class_index))
+        for part, offset in zip(parts, offsets, strict=False)
+        for a, b in part
+    )
+
+
+_components = cache(components)
+
+
+def _mergers(edges: Graph) -> dict[tuple[Graph, ...], int]:
+    """The sum over distinct samples as unrestricted sums: a weight for each list of parts."""
+    weights: dict[tuple[Graph, ...], int] = Counter()
+    for blocks in _mergeable(edges):
+        merged = {point: block[0] for block in blocks for point in block}
+        # The kernel's diagonal is held apart, so joining the ends of an entry gives 0.
+        if all(a == b or merged[a] != merged[b] for a, b in edges):
+            parts = _components(graph((merged[a], merged[b]) for a, b in edges))
+            weights[tuple(sorted(parts))] += math.prod(moebius(len(block)) for block in blocks)
+    return weights
+
+
+def _mergeable(edges: Graph) -> Iterator[list[tuple[Point, ...]]]:
+    """The partitions of the points that join only points of one class."""
+    by_class: dict[int, tuple[Point, ...]] = {}
+    for point in sorted({point for edge in edges for point in edge}):
+        by_class[point.class_index] = (*by_class.get(point.class_index, ()), point)
+    for choice in itertools.product(*map(partitions, by_class.values())):
+        yield list(itertools.chain(*choice))
+
+
+def _check_pool(pool: Pool, order: int) -> None:
+    if order > MAX_POOL_ORDER:
+        raise InputError(
+            f"order must be at most {MAX_POOL_ORDER} on a pool, not {order}: its cumulants are "
+            "measured through the third. GaussianMixture.fit(pool) has higher ones"
+        )
+    # A product of k means takes 2k distinct samples, and the jackknife leaves out one more.
+    fewest = 2 * (order + 1) + 1
+    sizes = [len(members) for members in pool.members]
+    for label, size in zip(pool.classes, sizes, strict=True):
+        if size < fewest:
+            raise InputError(
+                f"order {order} needs at least {fewest} points of each class to measure the "
+                f"kernel's cumulants, but the class {label!r} has {size}"
+            )
+    needed = memory_needed(sizes, order + 1)
+    if needed > MAX_BYTES:
+        raise InputError(
+            f"order {order} on a pool of {sum(sizes):,} points in {len(sizes)} classes would take "
+            f"{needed / 2**30:.2f} GiB, and the limit is {MAX_BYTES / 2**30:g}: lower the order, "
+            "or use fewer points (Pool.subsample) or classes"
+        )
+
+
+class MeasuredMoments(KernelMoments):
+    """One copy of a pool's estimates.
+
+    If ``linearised`` is given, the estimates are of the overlaps, and pass through the linearised
+    map of that network.
+    """
+
+    def __init__(
+        self, estimates: PoolEstimates, linearised: Network | None = None, copy: int = 0
+    ) -> None:
+        settings = {
+            "method": "measured",
+            "mean_shift": linearised is None,
+            "pool_sizes": estimates.class_sizes,
+            "jackknife_groups": estimates.tiles.groups,
+        }
+        super().__init__(len(estimates.class_sizes), estimates.order, settings)
+        self._estimates, self._copy = estimates, copy
+        self._replicates: tuple[KernelMoments, ...] = ()
+        if copy == 0:
+            copies = range(1, estimates.tiles.groups + 1)
+            self._replicates = tuple(MeasuredMoments(estimates, linearised, n) for n in copies)
+        self._mapped = None
+        if linearised is not None:
+            self._mapped = ExpandedMoments(
+                self._estimate, linearised, self.n_classes, self.order, mean_shift=False
+            )
+
+    def replicates(self) -> tuple[KernelMoments, ...]:
+        return self._replicates
+
+    def _estimate(self, edges: Graph) -> float:
+        return float(self._estimates(edges)[self._copy])
+
+    def _cumulant(self, edges: Graph) -> Sequence[Any]:
+        if self._mapped is not None:
+            return self._mapped._cumulant(edges)
+        return self._whole(edges, self._estimate(edges))

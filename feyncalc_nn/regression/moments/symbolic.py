@@ -1,0 +1,170 @@
+"""The map from input to output moments as formulas: (54) to (63) of Lindner et al., corrected.
+
+Nothing here is typed in. The layers are run on symbols and differentiated, and the moments come
+from the expansion that also gives the numbers.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+
+from feyncalc_nn import _checks
+from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.errors import InputError
+from feyncalc_nn.kernels.formulas import Recursion, layer_recursion
+from feyncalc_nn.kernels.network import Network, check_network
+from feyncalc_nn.regression.moments.expansion import Expansion
+from feyncalc_nn.regression.moments.multigraphs import Edge, Graph, Point
+from feyncalc_nn.regression.moments.synthetic import overlap_cumulant
+
+MAX_SYMBOLIC_ORDER = 2
+MAX_WRITTEN_OUT_DEPTH = 6
+"""Without abbreviations, the formulas double in length with each layer."""
+
+_U = sp.Symbol("u", real=True)
+_DIM, _RIDGE = sp.symbols("N_dim sigma_reg", positive=True)
+_KAPPA, _NU = sp.symbols("kappa nu", real=True)
+_TEX = {_DIM: r"N_\mathrm{dim}", _RIDGE: r"\sigma_\mathrm{reg}"}
+
+_ONE, _TWO, _THREE = (Point(number, 0) for number in range(3))
+_ENTRIES: dict[str, Graph] = {
+    "a": ((_ONE, _ONE),),
+    "b": ((_ONE, _TWO),),
+    "K": ((_ONE, _TWO), (_ONE, _TWO)),
+    "v": ((_ONE, _TWO), (_ONE, _THREE)),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class MomentMap:
+    """The moments (38) of the output kernel within one class of the synthetic task.
+
+    Attributes:
+        a: The diagonal, with the ridge sigma_reg².
+        b: The mean of an entry off the diagonal.
+        K: The variance of such an entry.
+        v: The covariance of two entries in one row.
+        definitions: The abbreviations in these, each in terms of earlier ones. Layer l has the
+            diagonal a_l and the entry b_l at the mean overlap u, and chi_l = ∂b_l/∂b_(l−1).
+        kernel: E φ(h_α) φ(h_β) for any K_aa, K_bb and K_ab, which is (53).
+        slope_kernel: Its derivative in K_ab, E φ′(h_α) φ′(h_β), which is (57) and (59).
+    """
+
+    a: sp.Expr
+    b: sp.Expr
+    K: sp.Expr
+    v: sp.Expr
+    definitions: Mapping[sp.Symbol, sp.Expr]
+    kernel: sp.Expr
+    slope_kernel: sp.Expr
+    _recursion: Recursion = field(compare=False)
+
+    def written_out(self, name: str) -> sp.Expr:
+        """The moment a, b, K or v in terms of u, N_dim, the gains and the ridge alone."""
+        _checks.choice("name", name, _ENTRIES)
+        if self._recursion.depth > MAX_WRITTEN_OUT_DEPTH:
+            raise InputError(
+                f"depth must be at most {MAX_WRITTEN_OUT_DEPTH} to write a moment out, not "
+                f"{self._recursion.depth}: use it together with its definitions"
+            )
+        known: dict[sp.Symbol, sp.Expr] = {}
+        for symbol, expression in self.definitions.items():
+            known[symbol] = expression.xreplace(known)
+        return getattr(self, name).xreplace(known)
+
+    def evaluate(self, task: SyntheticTask, *, ridge: float = 0.0) -> dict[str, float]:
+        """The four moments for a task, at the network's own gains."""
+        if not isinstance(task, SyntheticTask):
+            raise InputError(
+                f"task must be a SyntheticTask, not a {type(task).__name__}; "
+                "kernel_moments serves the others"
+            )
+        squares = {**self._recursion.squares, _RIDGE: _checks.real("ridge", ridge, minimum=0)}
+        known = {symbol: sp.sqrt(sp.Float(value, 50)) for symbol, value in squares.items()}
+        known |= {_U: (2 * sp.Float(task.p, 50) - 1) ** 2, _DIM: sp.Integer(task.dim)}
+        for symbol, expression in self.definitions.items():
+            known[symbol] = expression.xreplace(known).evalf(50)
+        values = {name: sp.N(getattr(self, name).xreplace(known)) for name in _ENTRIES}
+        if not all(value.is_real for value in values.values()):
+            raise InputError(
+                f"these formulas are singular at p = {task.p:g} and these gains; "
+                "kernel_moments takes the limit"
+            )
+        return {name: float(value) for name, value in values.items()}
+
+    def _equations(self) -> list[tuple[sp.Symbol, sp.Expr]]:
+        moments = ((sp.Symbol(name), getattr(self, name)) for name in _ENTRIES)
+        return [*moments, *self.definitions.items()]
+
+    def latex(self) -> str:
+        """The moments and then their definitions, as an ``align*`` environment (amsmath)."""
+        names = _TEX | self._recursion.tex
+        lines = []
+        for symbol, expression in self._equations():
+            left, right = (
+                sp.latex(side, symbol_names=names, inv_trig_style="full")
+                for side in (symbol, expression)
+            )
+            lines.append(f"{left} &= {right}")
+        return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
+
+    def _repr_latex_(self) -> str:
+        return "$$" + self.latex().replace("align*", "aligned") + "$$"
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{symbol} = {expression}" for symbol, expression in self._equations())
+
+
+def _tidy(part: sp.Expr) -> sp.Expr:
+    """One order of a moment, its like terms gathered and its power of N_dim taken out."""
+    return sp.factor_terms(sp.expand(part))
+
+
+def moment_map(network: Network, *, order: int = 1, mean_shift: bool = True) -> MomentMap:
+    """Derive a, b, K and v for the synthetic task, through ``order`` in 1/N_dim.
+
+    The network gives the depth and the activation (linear, erf or ReLU). Its gains become symbols,
+    as do its bias and skip unless they are 0. ``mean_shift=False`` linearises the kernel map, as
+    Lindner et al. do.
+    """
+    order = _checks.integer("order", order, minimum=1, maximum=MAX_SYMBOLIC_ORDER)
+    if not isinstance(mean_shift, bool):
+        raise InputError(f"mean_shift must be True or False, not {mean_shift!r}")
+    recursion = layer_recursion(check_network(network), _U, 2 * order if mean_shift else 1)
+    second = {
+        overlap_cumulant(_ENTRIES[name], u=_U, dim=1): symbol
+        for name, symbol in (("K", _KAPPA), ("v", _NU))
+    }
+
+    def overlaps(edges: Graph) -> sp.Expr:
+        pixel = overlap_cumulant(edges, u=_U, dim=1)
+        return second.get(pixel, pixel) / _DIM ** (len(edges) - 1)
+
+    def taylor(edge: Edge) -> dict[tuple[int, ...], Any]:
+        if edge[0] == edge[1]:
+            return {(0,): recursion.diagonal}
+        return {(k,): d / sp.factorial(k) for k, d in enumerate(recursion.derivatives)}
+
+    expansion = Expansion(overlaps, taylor, order)
+    a, b, K, v = (sp.Add(*map(_tidy, expansion.cumulant(e))) for e in _ENTRIES.values())
+    a += _RIDGE**2
+
+    # Only the abbreviations that the moments lead to are kept.
+    definitions = {symbol: pixel for pixel, symbol in second.items()}
+    definitions |= recursion.definitions
+    used = sp.Tuple(a, b, K, v).free_symbols
+    for symbol in reversed(definitions):
+        if symbol in used:
+            used |= definitions[symbol].free_symbols
+    return MomentMap(
+        a,
+        b,
+        K,
+        v,
+        definitions={symbol: value for symbol, value in definitions.items() if symbol in used},
+        kernel=recursion.dual,
+        slope_kernel=recursion.slope_dual,
+        _recursion=recursion,
+    )

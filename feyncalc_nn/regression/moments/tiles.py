@@ -1,0 +1,79 @@
+"""A pool's kernel in tiles, centred, for sums that leave out one group of points at a time."""
+
+import math
+
+import numpy as np
+
+from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.kernels.network import Network
+
+GROUPS = 10
+"""Jackknife groups. With ten, a standard error is itself known to about a quarter."""
+
+TILE = 1024
+_CENTRING_POINTS = 16
+
+
+class Tiles:
+    """The points of a pool, ordered by class and then by jackknife group.
+
+    A *cell* is a run of points of one class and one group, at most ``TILE`` long.
+    Sums are kept in G + 1 *copies*: copy 0 has every point, and copy g + 1 lacks group g.
+
+    Attributes:
+        cells: The positions of each cell.
+        classes, kept: For each cell, its class, and whether each copy keeps it.
+        diagonal: The centred diagonal of the kernel.
+        centres, diagonal_centres: What has been subtracted, by class. A cumulant beyond the mean
+            does not depend on it, but would otherwise be a small difference of large moments.
+    """
+
+    def __init__(self, pool: Pool, network: Network) -> None:
+        self.pool, self.network = pool, network
+        self.groups = min(GROUPS, *map(len, pool.members))
+        # Shuffled, because a file may be sorted, and groups must be alike. The seed is fixed.
+        rng = np.random.default_rng(0)
+        shuffled = [rng.permutation(members) for members in pool.members]
+        runs = [
+            (c, g, run)
+            for c, members in enumerate(shuffled)
+            for g, group in enumerate(np.array_split(members, self.groups))
+            for run in np.array_split(group, math.ceil(len(group) / TILE))
+        ]
+        classes, groups, points = zip(*runs, strict=True)
+        sizes = list(map(len, points))
+        self.order = np.concatenate(points)
+        self.starts = np.cumsum([0, *sizes])
+        self.cells = list(map(slice, self.starts[:-1], self.starts[1:]))
+        self.classes = np.array(classes)
+        self.kept = (np.array(groups)[:, None] + 1 != np.arange(self.groups + 1)).astype(float)
+        self.point_classes = np.repeat(self.classes, sizes)
+        self.point_kept = np.repeat(self.kept, sizes, axis=0)
+
+        self.centres = self._rough_means([members[:_CENTRING_POINTS] for members in shuffled])
+        diagonal = network.diagonal(pool.norms)
+        self.diagonal_centres = np.array([np.median(diagonal[members]) for members in shuffled])
+        self.diagonal = diagonal[self.order] - self.diagonal_centres[self.point_classes]
+
+    def _kernel(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        norms = self.pool.norms
+        overlaps = self.pool.overlaps(rows, columns)
+        return self.network.kernel_map(overlaps, norms[rows, None], norms[columns])
+
+    def _rough_means(self, samples: list[np.ndarray]) -> np.ndarray:
+        points, ends = np.concatenate(samples), np.cumsum(list(map(len, samples)))[:-1]
+        blocks = (np.split(self._kernel(rows, points), ends, axis=1) for rows in samples)
+        medians = np.array([[np.median(block) for block in row] for row in blocks])
+        return (medians + medians.T) / 2
+
+    def strip(self, cell: int) -> np.ndarray:
+        """The centred kernel of a cell with itself and all later points, its diagonal set to 0."""
+        rows, total = self.cells[cell], len(self.order)
+        strip = np.empty((rows.stop - rows.start, total - rows.start))
+        centres = self.centres[self.classes[cell], self.point_classes[rows.start :]]
+        later = self.order[rows.start :]
+        for start in range(0, len(later), TILE):
+            columns = slice(start, start + TILE)
+            strip[:, columns] = self._kernel(self.order[rows], later[columns]) - centres[columns]
+        np.fill_diagonal(strip, 0.0)
+        return strip

@@ -1,0 +1,233 @@
+"""An observable against one hyperparameter, and the best value of that hyperparameter."""
+
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from feyncalc_nn import _checks
+from feyncalc_nn._files import PathLike
+from feyncalc_nn._progress import progress
+from feyncalc_nn.curves.scan import Optimum, Scan
+from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn.data.task import Task
+from feyncalc_nn.errors import InputError
+from feyncalc_nn.kernels.criticality import critical_gain
+from feyncalc_nn.kernels.network import Network, check_network
+from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY
+from feyncalc_nn.regression.curve import LINEAR_REGRESSION, at_most_max_points
+from feyncalc_nn.regression.curve_theory import Prediction, Theories
+from feyncalc_nn.regression.curve_trials import Trials
+
+PARAMETERS = ("ridge", "depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual")
+OPTIMUM_RESOLUTION = 1e-3
+"""How closely the optimum is located, as a share of the two steps of the grid around it."""
+FLAT = 1e-10
+"""Values whose relative spread is below this differ by rounding alone."""
+
+Model = Callable[[Any], tuple[Network, float]]
+"""From a value of the hyperparameter to the network and the ridge."""
+
+
+def scan(
+    task: Task,
+    network: Network | Callable[[float], Network] = LINEAR_REGRESSION,
+    *,
+    parameter: str,
+    values: Iterable[float],
+    size: int,
+    ridge: float = 0.8,
+    observable: str = "mean",
+    order: int = 1,
+    trials: int = 0,
+    seed: int = 0,
+    jobs: int = 1,
+    resummed: bool = True,
+    mean_shift: bool = True,
+    disorder: str = "all",
+    memory: int = DEFAULT_MEMORY,
+    tolerance: float | None = None,
+    scheduler: str | None = None,
+    checkpoint: PathLike | None = None,
+    resume: PathLike | None = None,
+) -> Scan:
+    """An observable against one hyperparameter, with the optimum from theory alone.
+
+    The optimum brings the mean nearest to the test class's target, and makes any other observable
+    smallest. It is that of the resummed theory or, without it, of the highest order, and it is
+    refined between the grid's points. All values are simulated on the same training sets.
+
+    Args:
+        network: A network, or a function that builds one from a value. With a function,
+            ``parameter`` is only a name, so anything can be scanned, and a grid of integers is
+            passed as integers and not refined.
+        parameter: "ridge", "depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2" or "residual".
+        values: The grid.
+        size: The number of training points.
+        trials: Simulated training sets; by default none.
+
+    The other arguments are those of :func:`learning_curve`.
+    """
+    theories = Theories(
+        task,
+        observable=observable,
+        order=order,
+        disorder=disorder,
+        mean_shift=mean_shift,
+        resummed=resummed,
+        seed=seed,
+        memory=memory,
+    )
+    ridge = _checks.real("ridge", ridge, minimum=0)
+    size = _checks.integer("size", size, minimum=1)
+    counts = task.counts(size)
+    model = _model(network, parameter, ridge)
+    grid = _grid(values, whole=parameter == "depth", as_given=callable(network))
+    networks, ridges = zip(*map(model, grid), strict=True)
+    simulation = Trials(
+        theories,
+        networks,
+        ridges,
+        [size],
+        trials=trials,
+        jobs=jobs,
+        tolerance=tolerance,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
+        resume=resume,
+    )
+
+    prediction = _predict(theories, model, grid, size)
+    if not simulation.count:
+        theories.refuse_if_silent(prediction.theory)
+    if doubted := ", ".join(f"{value:g}" for value in theories.doubted(prediction, grid)):
+        theories.remarks.warn(
+            f"Order {theories.order} is not confirmed by the resummed theory at {parameter} = "
+            f"{doubted}; use the resummed values or the simulation there."
+        )
+    return Scan(
+        settings={
+            "task": task.settings(),
+            **_fixed(network, networks, parameter, ridge),
+            "size": size,
+            "counts": counts,
+            **theories.settings(),
+            **simulation.settings(),
+            **prediction.settings,
+        },
+        parameter=parameter,
+        values=np.array(grid),
+        theory=prediction.theory,
+        valid=prediction.valid,
+        optimum=_optimum(theories, model, np.array(grid), size, prediction),
+        critical_gain=_critical_gain(theories, network) if parameter == "sigma_w2" else None,
+        simulation=simulation.run(),
+        notes=theories.remarks.publish(),
+    )
+
+
+def _model(network: Any, parameter: str, ridge: float) -> Model:
+    if callable(network):
+        if not isinstance(parameter, str):
+            raise InputError(f"parameter must be a name, not {parameter!r}")
+        return lambda value: (check_network(network(value)), ridge)
+    check_network(network)
+    if _checks.choice("parameter", parameter, PARAMETERS) == "ridge":
+        return lambda value: (network, _checks.real("ridge", value, minimum=0))
+    return lambda value: (network.replace(**{parameter: value}), ridge)
+
+
+def _grid(values: Any, *, whole: bool, as_given: bool) -> list[Any]:
+    """Floats, or integers if they must be ``whole``, or if all are integers ``as_given``."""
+    if isinstance(values, str) or not np.iterable(values):
+        raise InputError(f"values must be a list of numbers, not {values!r}")
+    values = at_most_max_points("values", values)
+    grid = [_checks.real("each of values", value) for value in values]
+    if whole or (as_given and all(isinstance(value, Integral) for value in values)):
+        bounds = {"minimum": -_checks.MAX_SIZE, "maximum": _checks.MAX_SIZE}
+        grid = [_checks.integer("each of values", value, **bounds) for value in values]
+    if not grid:
+        raise InputError("values must hold at least one number")
+    return grid
+
+
+def _fixed(
+    network: Any, networks: Iterable[Network], parameter: str, ridge: float
+) -> dict[str, Any]:
+    """The settings that the scan does not vary; for a function, each network that it built."""
+    if callable(network):
+        return {"networks": [built.settings() for built in networks], "ridge": ridge}
+    kept = {key: value for key, value in network.settings().items() if key != parameter}
+    return {"network": kept} | ({} if parameter == "ridge" else {"ridge": ridge})
+
+
+def _predict(theories: Theories, model: Model, grid: list[Any], size: int) -> Prediction:
+    points = []
+    with progress("Scanning", len(grid)) as advance:
+        for value in grid:
+            points.append(theories.predict(*model(value), [size]))
+            advance()
+    flags = [point.valid for point in points if point.valid is not None]
+    return Prediction(
+        {key: np.concatenate([point.theory[key] for point in points]) for key in points[0].theory},
+        np.concatenate(flags) if flags else None,
+        points[0].settings,
+    )
+
+
+def _optimum(
+    theories: Theories, model: Model, grid: Floats, size: int, prediction: Prediction
+) -> Optimum | None:
+    """The best point of the grid, refined by Brent's method between its neighbours."""
+    answered = [key for key, values in prediction.theory.items() if np.isfinite(values).any()]
+    if not answered:
+        return None
+    key = answered[-1]
+    grid, first = np.unique(grid, return_index=True)
+    values = prediction.theory[key][first]
+    if np.nanmax(values) - np.nanmin(values) <= FLAT * np.nanmax(np.abs(values)):
+        theories.remarks.note("There is no optimum: the theory is the same at every value.")
+        return None
+
+    task = theories.task
+    ideal = task.targets[task.test_index] if theories.observable == "mean" else None
+
+    def cost(value: Any) -> Any:
+        return np.nan_to_num(value if ideal is None else np.abs(value - ideal), nan=np.inf)
+
+    best = int(np.argmin(cost(values)))
+    seen = {grid[best].item(): float(values[best])}
+
+    def objective(at: float) -> float:
+        network, ridge = model(at)
+        if key == "resummed":
+            seen[at] = float(theories.resum(network, ridge, [size]).value[0])
+        else:
+            seen[at] = float(theories.series(network, ridge, [size])[-1, 0])
+        # A point with no answer counts as no better than the grid's worst.
+        return float(cost(seen[at]) if np.isfinite(seen[at]) else worst)
+
+    if grid.dtype.kind == "f":
+        worst = cost(values[np.isfinite(values)]).max()
+        low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+        options = {"xatol": OPTIMUM_RESOLUTION * (high - low)}
+        minimize_scalar(objective, bounds=(low, high), method="bounded", options=options)
+    at = min(seen, key=lambda at: cost(seen[at]))
+    interior = bool(grid[0] < at < grid[-1])
+    if not interior:
+        theories.remarks.note(
+            "The best value is at an end of the range; a wider one may do better."
+        )
+    return Optimum(float(at), seen[at], key, interior)
+
+
+def _critical_gain(theories: Theories, network: Any) -> float | None:
+    if callable(network):
+        return None
+    try:
+        return float(critical_gain(network))
+    except InputError as error:
+        theories.remarks.note(f"There is no critical gain: {error}.")
+        return None

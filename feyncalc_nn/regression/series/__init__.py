@@ -1,0 +1,1 @@
+"""The MSRDJ action of kernel regression, its blocks, and its perturbation series."""

@@ -1,0 +1,71 @@
+"""The MSRDJ action of kernel regression, and its observables (Lindner et al. 2023, III A).
+
+The process ∂_t Q = −K Q + y has the fixed point K⁻¹y, so the prediction at a test point is
+y* = K_*α Q_α. Its generating function is normalised for every K, so it can be averaged directly.
+"""
+
+import sympy
+
+from feyncalc_nn import _checks
+from feyncalc_nn.engine.fields.action import Action
+from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.tensors import Field, Index, Tensor, indices, omega
+
+KERNEL = Tensor("K", 2, symmetric=True, random=True, moment_names=("m", "C"))
+TARGETS = Tensor("y", 1)
+
+_Q = Field("Q")
+_RESPONSE = Field("Qt", response_to=_Q, latex=r"\tilde{Q}")
+_TEST, _OTHER_TEST = Index("*", "outside"), Index("*'", "outside")
+_L, _OTHER_L, _J = sympy.symbols("l l2 j")
+
+_VARIANCE = Observable.cumulant(_L, _L)
+# Two test points share only the training set, so their covariance is the training set's part.
+_COVARIANCE = Observable.cumulant(_L, _OTHER_L)
+
+OBSERVABLES = {
+    name: observable.named(name, latex)
+    for name, latex, observable in [
+        ("mean", r"\langle y_* \rangle", Observable.cumulant(_L)),
+        ("variance", r"\mathrm{Var}(y_*)", _VARIANCE),
+        ("training-variance", r"\mathrm{Var}_{\mathrm{train}}(y_*)", _COVARIANCE),
+        ("test-variance", r"\mathrm{Var}_{\mathrm{test}}(y_*)", _VARIANCE - _COVARIANCE),
+        (
+            "posterior-variance",
+            r"\langle \sigma_*^2 \rangle",
+            Observable.moment(_J) - Observable.moment(_J, _L),
+        ),
+        ("loss", r"\langle \mathcal{L} \rangle", Observable.moment(_L, _L)),
+    ]
+}
+
+DISORDERS = ("gaussian", "all")
+
+
+def highest_cumulant(disorder: str, order: int) -> int:
+    """The last cumulant of the kernel that the series keeps through this order."""
+    return 2 if _checks.choice("disorder", disorder, DISORDERS) == "gaussian" else max(order + 1, 2)
+
+
+def msrdj_action(observable: str = "mean") -> Action:
+    """The action (30), with the sources that ``observable`` needs.
+
+    S = Q̃(−iω + K)Q − Q̃·y + l K_*α Q_α. For the loss, l couples to y* less its target. A second
+    test point has the source l2. The posterior variance K_** − K_*α (K⁻¹)_αβ K_β* puts y = 0 and
+    adds j (K_** − Q̃_α K_α*), so that it is ∂_j Z − ∂_j ∂_l Z.
+    """
+    _checks.choice("observable", observable, OBSERVABLES)
+    alpha, beta = indices("alpha beta")
+    K, y, Q, Qt = KERNEL, TARGETS, _Q, _RESPONSE
+
+    action = -sympy.I * omega * Qt[alpha] * Q[alpha] + Qt[alpha] * K[alpha, beta] * Q[beta]
+    action += _L * K[_TEST, alpha] * Q[alpha]
+    if observable == "posterior-variance":
+        action += _J * (K[_TEST, _TEST] - Qt[alpha] * K[alpha, _TEST])
+    else:
+        action -= Qt[alpha] * y[alpha]
+    if observable == "loss":
+        action -= _L * y[_TEST]
+    if _OTHER_L in OBSERVABLES[observable]._sources:
+        action += _OTHER_L * K[_OTHER_TEST, alpha] * Q[alpha]
+    return Action(action, sources=[s for s in (_L, _OTHER_L, _J) if action.has(s)])

@@ -1,0 +1,1 @@
+"""Direct kernel regression. It shares no code with any theory."""

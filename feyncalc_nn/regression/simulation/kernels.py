@@ -1,0 +1,175 @@
+"""Kernel matrices between drawn points: computed in tiles, read from a table, or from a cache."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from scipy.linalg import blas
+
+from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.data.task import Task
+from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.regression.simulation.draws import Draws, pattern
+
+TILE_ENTRIES = 2**15
+"""Entries that are mapped at once: few enough that a deep network's scratch stays in cache."""
+
+MAX_TABLE_DIM = 2**16
+MAX_AVERAGED_DIM = 1024
+MAX_AVERAGED_PAIRS = 2**25
+"""Beyond these, an exact average over the test point takes longer to set up than it saves."""
+
+Matrices = Callable[[int], np.ndarray]
+"""Gives a new (trials, rows, columns) array for the network of each index."""
+
+
+class Kernels:
+    """Evaluates each entry. The overlaps are computed once for all networks."""
+
+    def __init__(self, draws: Draws, networks: Sequence[Network]) -> None:
+        self.draws, self.networks = draws, networks
+
+    def prepare(self, *, averages: bool) -> None:
+        """Fill tables and caches."""
+
+    def between(self, rows: np.ndarray, columns: np.ndarray) -> Matrices:
+        """The kernels of two arrays of points. If they are the same array, as for a training set,
+        only the upper triangle is sure to be filled."""
+        overlaps = self.draws.overlaps(rows, columns)
+        left, right = self.draws.norms(rows), self.draws.norms(columns)
+        if rows is columns:
+            np.einsum("bii->bi", overlaps)[...] = left
+
+        def matrices(index: int) -> np.ndarray:
+            result = np.zeros(overlaps.shape)
+            for trials, top, side in _tiles(overlaps.shape, upper=rows is columns):
+                result[trials, top, side] = self.networks[index].kernel_map(
+                    overlaps[trials, top, side], left[trials, top, None], right[trials, None, side]
+                )
+            return result
+
+        return matrices
+
+    def average(
+        self, index: int, train: np.ndarray, matrices: np.ndarray, tested: np.ndarray
+    ) -> np.ndarray:
+        """The exact mean of K(x*, x) over the test point, as (trials, D, sizes or 1).
+
+        ``matrices`` is the kernel of ``train``, and ``tested`` (D, sizes) marks the points of the
+        test class in each training set.
+        """
+        raise NotImplementedError
+
+
+class TabledKernels(Kernels):
+    """On the synthetic task two points differ in 0 to N_dim pixels, and nothing else matters.
+
+    So a network of any depth is a table of N_dim + 1 numbers.
+    """
+
+    def __init__(self, draws: Draws, networks: Sequence[Network], task: SyntheticTask) -> None:
+        super().__init__(draws, networks)
+        self.task = task
+
+    def prepare(self, *, averages: bool) -> None:
+        dim = self.task.dim
+        overlaps = (dim - 2 * np.arange(dim + 1)) / dim
+        self.tables = np.array([net.kernel_map(overlaps, 1.0, 1.0) for net in self.networks])
+        if averages:
+            self.pattern = pattern(self.task)[None, None]
+            self.averages = self.tables @ _distance_chances(dim, self.task.p).T
+
+    def between(self, rows: np.ndarray, columns: np.ndarray) -> Matrices:
+        distances = self._distances(rows, columns)
+        # "clip" is the mode that does not check bounds entry by entry.
+        return lambda index: self.tables[index].take(distances, mode="clip")
+
+    def average(
+        self, index: int, train: np.ndarray, matrices: np.ndarray, tested: np.ndarray
+    ) -> np.ndarray:
+        return self.averages[index][self._distances(train, self.pattern)]
+
+    def _distances(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        # Single precision holds these sums of ±1 exactly, and is twice as fast.
+        products = rows.astype(np.float32) @ columns.astype(np.float32).swapaxes(1, 2)
+        products *= -0.5
+        products += self.task.dim / 2
+        return products.astype(np.intp)
+
+
+class PoolKernels(Kernels):
+    """Holds the kernel of the whole pool if ``cached``, and otherwise evaluates each entry."""
+
+    def __init__(self, draws: Draws, networks: Sequence[Network], pool: Pool, cached: bool) -> None:
+        super().__init__(draws, networks)
+        self.pool, self.cached = pool, cached
+        self.members = pool.members[pool.test_index]
+
+    def prepare(self, *, averages: bool) -> None:
+        everything = np.arange(len(self.pool))
+        if self.cached:
+            self.cache = np.empty((len(self.networks), len(everything), len(everything)))
+            for top in _slices(len(everything), 256):
+                strip = super().between(everything[None, top], everything[None, top.start :])
+                for index, cache in enumerate(self.cache):
+                    cache[top, top.start :] = strip(index)[0]
+                    cache[top.stop :, top] = cache[top, top.stop :].T
+            self.totals = self.cache.swapaxes(1, 2) @ np.isin(everything, self.members)
+        elif averages:
+            self.totals = np.zeros((len(self.networks), len(everything)))
+            for top in _slices(len(self.members), 256):
+                strip = super().between(self.members[None, top], everything[None])
+                self.totals += [strip(index)[0].sum(axis=0) for index in range(len(self.networks))]
+
+    def between(self, rows: np.ndarray, columns: np.ndarray) -> Matrices:
+        if not self.cached:
+            return super().between(rows, columns)
+        return lambda index: _gather(self.cache[index], rows, columns)
+
+    def average(
+        self, index: int, train: np.ndarray, matrices: np.ndarray, tested: np.ndarray
+    ) -> np.ndarray:
+        # A training point is never a test point, so its share is taken out of the class's total.
+        marks = np.asfortranarray(tested, dtype=float)
+        shares = np.stack([blas.dsymm(1.0, matrix.T, marks, lower=True) for matrix in matrices])
+        return (self.totals[index][train, None] - shares) / (len(self.members) - tested.sum(axis=0))
+
+
+def can_average(task: Task) -> bool:
+    """Whether the task's ``Kernels`` have an ``average`` that is worth setting up."""
+    if isinstance(task, Pool):
+        return len(task.members[task.test_index]) * len(task) <= MAX_AVERAGED_PAIRS
+    return isinstance(task, SyntheticTask) and task.dim <= MAX_AVERAGED_DIM
+
+
+def _gather(cache: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    result = np.zeros((*rows.shape, columns.shape[1]))
+    entries, starts = cache.reshape(-1), rows * len(cache)
+    for trials, top, side in _tiles(result.shape, upper=rows is columns):
+        places = starts[trials, top, None] + columns[trials, None, side]
+        result[trials, top, side] = entries.take(places, mode="clip")
+    return result
+
+
+def _tiles(shape: tuple[int, ...], *, upper: bool) -> Iterator[tuple[slice, slice, slice]]:
+    """Slices of about ``TILE_ENTRIES`` that cover a batch of matrices, or their upper triangles."""
+    trials, height, width = shape
+    step = max(1, min(height, TILE_ENTRIES // width, 32 if upper else height))
+    for group in _slices(trials, max(1, TILE_ENTRIES // (step * width))):
+        for top in _slices(height, step):
+            yield group, top, slice(top.start if upper else 0, None)
+
+
+def _slices(length: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, length, step)]
+
+
+def _distance_chances(dim: int, p: float) -> np.ndarray:
+    """Row n: the distribution of a test point's distance to a point at distance n from the pattern.
+
+    The two differ with chance p in each of those n pixels, and with 1 − p in each of the others.
+    """
+    binomials = [np.ones(1)]
+    for _ in range(dim):
+        binomials.append(np.convolve(binomials[-1], [1 - p, p]))
+    return np.array([np.convolve(binomials[n], binomials[dim - n][::-1]) for n in range(dim + 1)])

@@ -1,0 +1,189 @@
+"""Simulates Gaussian-process regression directly: the independent check of every theory."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from feyncalc_nn import _checks
+from feyncalc_nn._files import PathLike
+from feyncalc_nn.data.task import Task
+from feyncalc_nn.errors import ReliabilityWarning
+from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.regression.simulation.problem import Problem
+from feyncalc_nn.regression.simulation.trials import RegressionTrials
+from feyncalc_nn.trials.runner import Outcome, run_trials, saved_trials
+from feyncalc_nn.trials.schedule import MAX_TRIALS, Schedule
+
+MEMORY = 2**30
+"""The default budget, in bytes, for keeping the kernel of a pool."""
+
+_LINEAR = Network()
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """A simulated learning curve.
+
+    Attributes:
+        sizes: The training-set sizes, in the order given.
+        value: An unbiased estimate of the observable at each size.
+        error: Its standard error. Sizes share their points, so their errors are correlated.
+        trials: The number of trials that finished.
+        trials_by_size: The trials behind each value. With a tolerance, sizes stop one by one.
+        interrupted: Whether Ctrl-C ended the run early.
+        notes: What should be known before the numbers are used.
+        checkpoint: The file that holds the trials, if they were saved.
+    """
+
+    sizes: np.ndarray
+    value: np.ndarray
+    error: np.ndarray
+    trials: int
+    trials_by_size: np.ndarray
+    interrupted: bool = False
+    notes: tuple[str, ...] = ()
+    checkpoint: Path | None = None
+
+
+def simulate(
+    task: Task,
+    network: Network = _LINEAR,
+    *,
+    ridge: float,
+    sizes: Sequence[int],
+    observable: str = "mean",
+    trials: int = 200,
+    seed: int = 0,
+    jobs: int = 1,
+    tolerance: float | None = None,
+    scheduler: str | None = None,
+    checkpoint: PathLike | None = None,
+    resume: PathLike | None = None,
+    memory: int = MEMORY,
+) -> Simulation:
+    """Average an observable of y* = K_*α (K + ridge)⁻¹_αβ y_β over random training sets.
+
+    Ctrl-C returns the finished trials and saves them, to ``checkpoint`` or else to a new file in
+    the working folder.
+
+    Args:
+        task: The data. A pool is drawn without replacement; a test point is never trained on.
+        network: Gives the kernel. By default linear regression.
+        ridge: Added to the kernel's diagonal as it is. 0 means the least-squares limit.
+        sizes: The numbers of training points, of all classes together.
+        observable: mean, variance, training-variance, test-variance, posterior-variance, loss or
+            error.
+        trials: Training sets to draw at each size; with ``tolerance``, the least number.
+        seed: Fixes the trials, whatever the workers.
+        jobs: Local processes, each with one BLAS thread; −1 for every core.
+        tolerance: Go on with each size until its standard error is no larger than this.
+        scheduler: The address of a Dask scheduler, whose workers then run the trials.
+        checkpoint: A new file that keeps the finished trials, written every 30 s and at the end.
+        resume: Such a file to continue from. It is kept up to date unless ``checkpoint`` is given.
+        memory: Bytes that the kernel of a pool may take. Past it, entries are computed as needed.
+    """
+    ridge = _checks.real("ridge", ridge, minimum=0)
+    schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
+    problem = Problem.checked(task, [network], ridge, sizes, observable)
+    return _run(_plan(problem, schedule, memory), schedule)[0]
+
+
+def simulate_many(
+    task: Task, networks: Sequence[Network], **arguments: Any
+) -> tuple[Simulation, ...]:
+    """Simulate each network with its ridge, all on the same training sets.
+
+    The points are drawn and their overlaps computed once, and the noise largely cancels between
+    neighbours in a scan. The arguments are those of ``simulate``, but for ``ridges``: one number,
+    or one for each network.
+    """
+    return _run(*_plan_many(task, networks, **arguments))
+
+
+def check_simulation(task: Task, networks: Sequence[Network], **arguments: Any) -> None:
+    """Raise now what ``simulate_many`` would raise before its first trial."""
+    saved_trials(*_plan_many(task, networks, **arguments))
+
+
+def _plan_many(
+    task: Task,
+    networks: Sequence[Network],
+    *,
+    ridges: float | Sequence[float],
+    sizes: Sequence[int],
+    observable: str = "mean",
+    memory: int = MEMORY,
+    **options: Any,
+) -> tuple[RegressionTrials, Schedule]:
+    schedule = Schedule(**options)
+    problem = Problem.checked(task, networks, ridges, sizes, observable)
+    return _plan(problem, schedule, memory), schedule
+
+
+def _plan(problem: Problem, schedule: Schedule, memory: int) -> RegressionTrials:
+    trials = schedule.trials if schedule.tolerance is None else MAX_TRIALS
+    return RegressionTrials(problem, memory=_checks.integer("memory", memory), trials=trials)
+
+
+def _run(experiment: RegressionTrials, schedule: Schedule) -> tuple[Simulation, ...]:
+    problem, outcome = experiment.problem, run_trials(experiment, schedule)
+    doubts = [tuple(_doubts(problem, outcome, case)) for case in range(len(problem.ridges))]
+    for doubt in dict.fromkeys(doubt for of_case in doubts for doubt in of_case):
+        warnings.warn(doubt, ReliabilityWarning, stacklevel=3)
+    return tuple(
+        Simulation(
+            np.array(problem.sizes),
+            outcome.value[case, :-1],
+            outcome.error[case, :-1],
+            outcome.trials,
+            outcome.counts[case, :-1],
+            outcome.interrupted,
+            (*outcome.notes, *of_case, *_remarks(problem, outcome, case)),
+            outcome.checkpoint,
+        )
+        for case, of_case in enumerate(doubts)
+    )
+
+
+def _doubts(problem: Problem, outcome: Outcome, case: int) -> Iterator[str]:
+    """Reasons not to trust a result. Each is a warning as well as a note."""
+    network, ridge, sizes = problem.networks[case], problem.ridges[case], np.array(problem.sizes)
+    peak = problem.interpolation_size(network, ridge)
+    near = np.zeros(len(sizes), bool) if peak is None else abs(sizes - peak) <= max(3, peak / 10)
+    if near.any():
+        yield (
+            f"At ridge 0 the variance diverges at D = {peak}, so the simulation converges slowly "
+            f"at {_listed(sizes[near])}, and its standard error may be too small."
+        )
+    heavy = outcome.heavy_tailed[case, :-1] & ~near
+    if heavy.any() and problem.observable != "error":
+        yield (
+            f"At {_listed(sizes[heavy])} one trial dominates the simulation, so its standard error "
+            "may be too small. Use more trials or a larger ridge."
+        )
+    if problem.underflows(network, ridge):
+        yield (
+            "The kernel vanishes or underflows beside the ridge, so the simulation gives 0 or "
+            "loses digits."
+        )
+
+
+def _remarks(problem: Problem, outcome: Outcome, case: int) -> Iterator[str]:
+    """Facts about a result that is right as it stands."""
+    sizes, value = np.array(problem.sizes), outcome.value[case]
+    if value[-1] > 0:
+        yield "The kernel is singular, so the simulation takes the least-squares limit, ridge → 0."
+    rare = outcome.heavy_tailed[case, :-1] | (value[:-1] == 0)
+    if problem.observable == "error" and rare.any():
+        yield (
+            f"At {_listed(sizes[rare])} the simulation saw too few misclassifications, or none, "
+            "for its standard error to be a guide."
+        )
+
+
+def _listed(sizes: np.ndarray) -> str:
+    return "D = " + ", ".join(str(size) for size in sizes)

@@ -1,0 +1,1 @@
+"""Independent checks of a closed form."""

@@ -1,0 +1,240 @@
+"""Check a closed form in three independent ways."""
+
+import math
+import random
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from feyncalc_nn import _checks
+from feyncalc_nn._progress import progress
+from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.regression.moments.kernel import kernel_moments
+from feyncalc_nn.regression.series.kernel_blocks import Pairs
+from feyncalc_nn.regression.series.msrdj import DISORDERS, OBSERVABLES
+from feyncalc_nn.regression.series.perturbative import series_terms
+from feyncalc_nn.regression.simulation.simulate import check_simulation, simulate
+from feyncalc_nn.regression.verify.claim import Claim, exact_value
+from feyncalc_nn.regression.verify.dense import DenseSeries, RandomKernel
+from feyncalc_nn.regression.verify.enumeration import exact_observables
+from feyncalc_nn.regression.verify.verification import (
+    DenseCheck,
+    ScalingCheck,
+    SimulatedPoint,
+    SimulationCheck,
+    Verification,
+)
+
+MAX_ORDER = 3
+"""The dense tensors of order 4 have ten indices."""
+
+_LARGEST_DENSE_SIZE = (7, 7, 5, 3)
+_LARGE_POINTS = 3
+# Fixed, because at other settings the next term can vanish by accident and bend the slope.
+_ENUMERATED_DIMS, _ENUMERATED_P, _ENUMERATED_RIDGE = (24, 48, 96), 0.9, 2.0
+_FALSE_ALARM = 1e-6
+_FEWEST_TRIALS = 30
+
+
+def verify(
+    formula: Any = None,
+    *,
+    observable: str = "mean",
+    order: int = 1,
+    blocks: str | int = "symmetric",
+    disorder: str = "gaussian",
+    cumulative: bool = False,
+    p: float = 0.8,
+    dim: int = 50,
+    ridge: float = 0.8,
+    sizes: Sequence[float] = (4, 10, 20),
+    trials: int = 2000,
+    seed: int = 0,
+    jobs: int = 1,
+) -> Verification:
+    """Check the term of one order, or with ``cumulative`` the sum through that order.
+
+    ``formula`` is text, a SymPy expression or a `ClosedForm`, in the symbols of `derive`; by
+    default it is the derived one. Text is parsed as mathematics and never run. The arguments from
+    ``p`` on set the simulation of the synthetic task, which needs two trials or more.
+    """
+    _checks.choice("observable", observable, OBSERVABLES)
+    _checks.choice("disorder", disorder, DISORDERS)
+    order = _checks.integer("order", order, maximum=MAX_ORDER)
+    ridge = _checks.real("ridge", ridge, positive=True)
+    trials, seed = _checks.integer("trials", trials), _checks.integer("seed", seed)
+    claim = Claim(formula, observable, order, blocks, disorder, cumulative)
+    task = _task(claim, p, dim)
+    run: dict[str, Any] = {"observable": observable, "trials": trials, "seed": seed, "jobs": jobs}
+    run["sizes"] = _checks.sizes(sizes)
+    # One trial has no standard error.
+    if trials > 1:
+        check_simulation(task, [Network()], ridges=ridge, **run)
+
+    dense, scaling = _dense(claim, seed), _scaling(claim)
+    simulation = _simulation(claim, task, ridge, run) if trials > 1 else None
+    notes = []
+    if disorder == "gaussian" and order > 1:
+        notes.append(
+            "a Gaussian term is incomplete from order 2 on, so checks 2 and 3 add the engine's "
+            "terms for the higher cumulants."
+        )
+    if simulation and any(point.passed is None for point in simulation.points):
+        notes.append(
+            f"the simulation decides nothing with fewer than {_FEWEST_TRIALS} trials, above "
+            "D = N_dim / 2, or where the terms of the series stop shrinking."
+        )
+    if not dense.passed and not cumulative and order and _is_the_sum(claim):
+        notes.append(
+            f"the formula is the sum through order {order}, not that term alone; say so with "
+            "cumulative=True (--cumulative)."
+        )
+    settings = {
+        "source": "derived" if formula is None else "given",
+        "order": order,
+        "blocks": "symmetric" if claim.symbols.symmetric else claim.classes,
+        "disorder": disorder,
+        "cumulative": bool(cumulative),
+        "p": task.p,
+        "dim": task.dim,
+        "ridge": ridge,
+        **run,
+    }
+    return Verification(claim.form.compact, dense, scaling, simulation, settings, tuple(notes))
+
+
+def _dense(claim: Claim, seed: int) -> DenseCheck:
+    rng = random.Random(seed)
+    small = range(1, _LARGEST_DENSE_SIZE[claim.order] + 1)
+    mismatch = None
+    with progress("dense sums", len(small) + _LARGE_POINTS) as advance:
+        for size in (*small, *[None] * _LARGE_POINTS):
+            kernel = RandomKernel(claim.classes, claim.symbols.symmetric, rng.getrandbits(64))
+            if size is None:
+                counts = [rng.randint(100, 10**6) for _ in range(claim.classes)]
+            else:
+                drawn = rng.choices(range(claim.classes), k=size)
+                counts = [drawn.count(c) for c in range(claim.classes)]
+            values = claim.values(kernel.cumulant, kernel.targets, counts)
+            if size is None:
+                expected, source = exact_value(claim.derived, values), "the derived form"
+            else:
+                series = DenseSeries(kernel, counts, gaussian=claim.disorder == "gaussian")
+                expected = sum((series.term(claim.observable, n) for n in claim.orders), Fraction())
+                source = "the dense sum"
+            found = exact_value(claim.form, values)
+            if found != expected and mismatch is None:
+                mismatch = (
+                    f"At class sizes {tuple(counts)} and random entries, the formula gives "
+                    f"{_shown(found)} and {source} gives {_shown(expected)}."
+                )
+            advance()
+    return DenseCheck(mismatch is None, len(small), _LARGE_POINTS, mismatch)
+
+
+def _is_the_sum(claim: Claim) -> bool:
+    kernel = RandomKernel(claim.classes, claim.symbols.symmetric, seed=0)
+    values = claim.values(kernel.cumulant, kernel.targets, [101] * claim.classes)
+    return exact_value(claim.form, values) == exact_value(claim.derivation.total(), values)
+
+
+def _shown(value: Fraction | None) -> str:
+    return "no rational number" if value is None else f"{_float(value):.15g}"
+
+
+def _float(value: Fraction | None) -> float:
+    try:
+        return math.nan if value is None else float(value)
+    except OverflowError:
+        return math.inf
+
+
+def _task(claim: Claim, p: float, dim: int) -> SyntheticTask:
+    return SyntheticTask(p, dim, fractions=(1, 0) if claim.classes == 1 else None)
+
+
+def _theory(
+    claim: Claim, task: SyntheticTask, ridge: float, sizes: Sequence[int], through: int
+) -> tuple[Any, Any]:
+    """The series with the claimed formula in place of the engine's, and the engine's own terms.
+
+    Classes beyond the task's two are left empty.
+    """
+    moments = kernel_moments(task, Network(), order=through)
+    counts = [task.counts(size) for size in sizes]
+    terms = series_terms(
+        moments,
+        targets=task.targets,
+        test_index=0,
+        counts=counts,
+        ridge=ridge,
+        observable=claim.observable,
+        order=through,
+    )
+
+    def cumulant(pairs: Pairs, classes: Sequence[int]) -> Any:
+        value = sum(moments.cumulant(pairs, [min(c, 1) for c in classes]))
+        return Fraction(value) + Fraction(ridge) if pairs == ((0, 0),) else value
+
+    series = terms[: claim.order + 1].sum(axis=0)
+    for n, row in enumerate(counts):
+        padded = (*row, *[0] * claim.classes)[: claim.classes]
+        values = claim.values(cumulant, task.targets * claim.classes, padded)
+        claimed, derived = (exact_value(form, values) for form in (claim.form, claim.derived))
+        series[n] += math.nan if claimed is None or derived is None else _float(claimed - derived)
+    return series, terms
+
+
+def _scaling(claim: Claim) -> ScalingCheck:
+    size, residuals = 3, []
+    for dim in _ENUMERATED_DIMS:
+        task = _task(claim, _ENUMERATED_P, dim)
+        exact = exact_observables(
+            p=_ENUMERATED_P, dim=dim, counts=task.counts(size), ridge=_ENUMERATED_RIDGE
+        )
+        series, _ = _theory(claim, task, _ENUMERATED_RIDGE, [size], claim.order)
+        residuals.append(abs(float(series[0]) - float(exact[claim.observable])))
+    usable = all(0 < residual < math.inf for residual in residuals)
+    exponent = math.log2(residuals[-2] / residuals[-1]) if usable else math.nan
+    expected = claim.order + 1
+    # A wrong term leaves the exponent n and a right one n + 1, so the midpoint decides.
+    passed = exponent > expected - 0.5
+    return ScalingCheck(passed, size, _ENUMERATED_DIMS, tuple(residuals), exponent, expected)
+
+
+def _simulation(
+    claim: Claim, task: SyntheticTask, ridge: float, run: dict[str, Any]
+) -> SimulationCheck:
+    result = simulate(task, Network(), ridge=ridge, **run)
+    if result.interrupted:
+        raise KeyboardInterrupt
+    series, terms = _theory(claim, task, ridge, run["sizes"], min(claim.order + 2, MAX_ORDER))
+    # One term can vanish by accident, so two are consulted. Past the last that is known, the last
+    # two stand in, which errs on the safe side while the series shrinks.
+    truncation = abs(terms[-2:]).max(axis=0)
+    shrinking = abs(terms[2:]).max(axis=0) <= 0.5 * abs(terms[1]) + 1e-15
+    spread = stats.t.isf(_FALSE_ALARM / 2, max(run["trials"] - 1, 1)) * result.error
+    tolerance = spread + 3 * truncation + 1e-12
+    points = []
+    for n, size in enumerate(run["sizes"]):
+        deviation = float(series[n] - result.value[n])
+        decides = run["trials"] >= _FEWEST_TRIALS and 2 * size <= task.dim and shrinking[n]
+        passed = bool(np.abs(deviation) <= tolerance[n]) if decides else None
+        points.append(
+            SimulatedPoint(
+                size,
+                float(series[n]),
+                float(result.value[n]),
+                float(result.error[n]),
+                deviation,
+                float(truncation[n]),
+                float(tolerance[n]),
+                passed,
+            )
+        )
+    verdicts = [point.passed for point in points if point.passed is not None]
+    return SimulationCheck(all(verdicts) if verdicts else None, run["trials"], tuple(points))

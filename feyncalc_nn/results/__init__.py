@@ -1,1 +1,0 @@
-"""Plain records of derivations, curves and checks; saving and loading."""

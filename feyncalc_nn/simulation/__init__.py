@@ -1,1 +1,0 @@
-"""Direct simulation: the independent check, which shares no code with the theory."""

@@ -1,0 +1,1 @@
+"""Learning a random teacher (Winther 2000)."""

@@ -1,0 +1,1 @@
+"""Worked derivations as SymPy equations, and their LaTeX."""

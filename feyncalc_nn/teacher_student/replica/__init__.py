@@ -1,0 +1,1 @@
+"""The replica theory of a Bayesian committee machine."""

@@ -1,0 +1,143 @@
+"""The learning curve of a Gaussian process from its spectrum, beside a direct simulation."""
+
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+
+from feyncalc_nn import _checks
+from feyncalc_nn._files import PathLike
+from feyncalc_nn.curves.curve import Curve, Estimate
+from feyncalc_nn.errors import InputError, ReliabilityWarning
+from feyncalc_nn.kernels.network import Network, check_network
+from feyncalc_nn.teacher_student.run import (
+    OBSERVABLE,
+    noting,
+    optional_schedule,
+    schedule_settings,
+)
+from feyncalc_nn.teacher_student.simulation.gp_trials import TeacherTrials
+from feyncalc_nn.teacher_student.spectrum.kernels import erf_committee
+from feyncalc_nn.teacher_student.spectrum.spectrum import INPUTS, MAX_DIM, MAX_VARIANCE, Spectrum
+from feyncalc_nn.trials.runner import run_trials, saved_trials
+
+DEFAULT_GAIN = 10.0
+CROWDED_HYPERCUBE = 0.05
+"""The share of the hypercube's corners above which repeated points spoil the theory."""
+
+
+def spectral_curve(
+    network: Network | None = None,
+    *,
+    sizes: int | Iterable[int],
+    inputs: str = "gaussian",
+    dim: int = 10,
+    gain: float | None = None,
+    noise: float = 0.01,
+    teacher_noise: float | None = None,
+    teacher_units: int | None = None,
+    max_degree: int | None = None,
+    trials: int = 100,
+    seed: int = 0,
+    jobs: int = 1,
+    tolerance: float | None = None,
+    scheduler: str | None = None,
+    checkpoint: PathLike | None = None,
+    resume: PathLike | None = None,
+) -> Curve:
+    """The generalisation error of a GP whose teacher has the GP's own covariance.
+
+    The theories are (9) and (10) of Winther (2000) with the exact spectrum ("finite-d") and with
+    the paper's ("large-d" and "large-d-binomial"). The defaults are those of its Figure 1.
+
+    Args:
+        network: Gives the kernel; by default the paper's (3), of one layer of erf units.
+        sizes: The numbers of examples.
+        inputs: "gaussian", "sphere" or "hypercube".
+        dim: d, the dimension of the inputs.
+        gain: T in the paper's kernel, by default 10. A ``network`` brings its own gains.
+        noise: σ², the noise variance that the student assumes.
+        teacher_noise: σ*², the true one; by default ``noise``.
+        teacher_units: Simulate a teacher with this many hidden units instead of a GP.
+        max_degree: The highest degree of the exact spectrum.
+        trials, seed, jobs, tolerance, scheduler, checkpoint, resume: As in ``learning_curve``.
+    """
+    if network is None:
+        gain = _checks.real("gain", DEFAULT_GAIN if gain is None else gain)
+        network = erf_committee(gain)
+    elif gain is not None or teacher_units is not None:
+        name = "gain" if teacher_units is None else "teacher_units"
+        raise InputError(f"{name} belongs to the paper's one-layer erf kernel, not to another")
+    network, points = check_network(network), _checks.sizes(sizes)
+    inputs = _checks.choice("inputs", inputs, INPUTS)
+    dim = _checks.integer("dim", dim, minimum=1, maximum=MAX_DIM)
+    noise = _checks.real("noise", noise, minimum=0, maximum=MAX_VARIANCE)
+    teacher_noise = noise if teacher_noise is None else teacher_noise
+    teacher_noise = _checks.real("teacher_noise", teacher_noise, minimum=0, maximum=MAX_VARIANCE)
+    if teacher_units is not None:
+        teacher_units = _checks.integer("teacher_units", teacher_units, minimum=1)
+    schedule = optional_schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
+    if schedule is not None:
+        experiment = TeacherTrials(
+            network, inputs, dim, points, noise, teacher_noise, teacher_units, gain
+        )
+        saved_trials(experiment, schedule)
+
+    notes: list[str] = []
+    with noting(notes):
+        spectra = {
+            "finite-d": Spectrum.exact(network, dim, inputs, max_degree=max_degree),
+            "large-d": Spectrum.large_dim(network, dim),
+            "large-d-binomial": Spectrum.large_dim(network, dim, "binomial"),
+        }
+        theory = {
+            name: spectrum.learning_curve(points, noise=noise, teacher_noise=teacher_noise)
+            for name, spectrum in spectra.items()
+        }
+        if inputs == "hypercube":
+            _warn_if_crowded(points, dim)
+
+    simulation, extras = None, {}
+    if schedule is not None:
+        outcome = run_trials(experiment, schedule)
+        simulation = Estimate(outcome.value, outcome.error, outcome.trials, outcome.interrupted)
+        if schedule.tolerance:
+            extras["trials_per_size"] = outcome.counts
+        notes += outcome.notes
+        with noting(notes):
+            _warn_if_heavy_tailed(np.array(points)[outcome.heavy_tailed])
+    settings = {
+        "network": network.settings(),
+        "observable": OBSERVABLE,
+        "inputs": inputs,
+        "dim": dim,
+        "gain": gain,
+        "noise": noise,
+        "teacher_noise": teacher_noise,
+        "teacher_units": teacher_units,
+        "max_degree": max_degree,
+        **schedule_settings(schedule),
+    }
+    return Curve(
+        settings, np.array(points), theory, simulation=simulation, notes=tuple(notes), extras=extras
+    )
+
+
+def _warn_if_heavy_tailed(sizes: np.ndarray) -> None:
+    if sizes.size:
+        warnings.warn(
+            f"At size {', '.join(map(str, sizes))} one trial dominates the simulation, so neither "
+            "its value nor its standard error can be trusted. A larger noise tames this.",
+            ReliabilityWarning,
+            stacklevel=2,
+        )
+
+
+def _warn_if_crowded(sizes: tuple[int, ...], dim: int) -> None:
+    if crowded := [size for size in sizes if size / CROWDED_HYPERCUBE > 2**dim]:
+        warnings.warn(
+            f"The hypercube has only {2**dim:,} corners. From size {min(crowded):,} on, inputs "
+            "often repeat, which the theory neglects, so its error tends to be too low.",
+            ReliabilityWarning,
+            stacklevel=2,
+        )

@@ -1,0 +1,1 @@
+"""A kernel's spectrum, and the learning curve of a Gaussian process."""

@@ -1,1 +1,0 @@
-"""The MSRDJ model, and the perturbative, self-consistent, spectral and replica curves."""

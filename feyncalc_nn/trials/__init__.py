@@ -1,0 +1,1 @@
+"""Runs seeded trials of any experiment, in parallel and with checkpoints."""

@@ -1,0 +1,104 @@
+"""The state of a run, and the JSON file that holds it together with its settings."""
+
+import hashlib
+import itertools
+import json
+import os
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from feyncalc_nn import _files
+from feyncalc_nn.errors import InputError
+from feyncalc_nn.trials.tally import Tally
+
+KIND = "feyncalc-nn trials"
+FORMAT = 1
+MAX_CHECKPOINT_BYTES = 2**28
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The trials before ``done`` are in the tally. Those up to ``goal`` are decided on, for the
+    marked ``entries`` of a row, or for all if that is None."""
+
+    tally: Tally | None = None
+    done: int = 0
+    goal: int = 0
+    entries: np.ndarray | None = None
+
+
+def save(path: Path, settings: dict[str, Any], state: State) -> None:
+    """Write the state atomically. JSON keeps every bit of a float."""
+    stored = {
+        "done": state.done,
+        "goal": state.goal,
+        "entries": None if state.entries is None else state.entries.tolist(),
+        "tally": {name: array.tolist() for name, array in vars(state.tally).items()},
+    }
+    record = {"kind": KIND, "format": FORMAT, "settings": settings, "state": stored}
+    _files.write_text(path, json.dumps(record | {"checksum": _digest(stored)}) + "\n")
+
+
+def load(path: Path, settings: dict[str, Any]) -> State:
+    """The state in a file, which must have been written with these settings."""
+    record = _read(path)
+    if record.get("format") != FORMAT:
+        raise InputError(
+            f"resume: {path} has format {record.get('format')}, and this version reads {FORMAT}"
+        )
+    stored = record.get("state")
+    if not isinstance(stored, dict) or record.get("checksum") != _digest(stored):
+        raise InputError(f"resume: {path} is damaged: its checksum does not match")
+    difference = _difference("settings", record.get("settings"), json.loads(json.dumps(settings)))
+    if difference:
+        raise InputError(f"resume: {path} holds the trials of other settings: {difference}")
+    tally = Tally(*(np.array(stored["tally"][field.name], dtype=float) for field in fields(Tally)))
+    entries = None if stored["entries"] is None else np.array(stored["entries"], dtype=bool)
+    return State(tally, stored["done"], stored["goal"], entries)
+
+
+def unused_path(settings: dict[str, Any]) -> Path:
+    """A new file in the working folder, for trials that would otherwise be lost."""
+    stem = f"feyncalc-nn-trials-{_digest(settings)[:8]}"
+    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    paths = (Path(f"{stem}{suffix}.json") for suffix in suffixes)
+    return next(path for path in paths if not os.path.lexists(path))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"resume: {path} is not a file")
+        if path.stat().st_size > MAX_CHECKPOINT_BYTES:
+            raise InputError(f"resume: {path} is larger than {MAX_CHECKPOINT_BYTES:,} bytes")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"resume: cannot read {path}: {error.strerror}") from None
+    try:
+        record = json.loads(content)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict) or record.get("kind") != KIND:
+        raise InputError(f"resume: {path} is not a file of saved trials, or is cut short")
+    return record
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _difference(name: str, there: Any, here: Any) -> str | None:
+    """The first setting that differs, in words."""
+    if there == here:
+        return None
+    if isinstance(there, dict) and isinstance(here, dict):
+        key = next(key for key in here | there if there.get(key, ...) != here.get(key, ...))
+        return _difference(key, there.get(key, "absent"), here.get(key, "absent"))
+    if isinstance(there, list) and isinstance(here, list) and len(there) == len(here):
+        for old, new in zip(there, here, strict=True):
+            if old != new and isinstance(new, dict):
+                return _difference(name, old, new)
+    return f"{name} is {there!s:.80} there and {here!s:.80} here"

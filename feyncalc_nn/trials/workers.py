@@ -1,0 +1,162 @@
+"""Where batches of trials run: in this process, in local processes, or on a Dask cluster.
+
+Each way is a context that gives a ``Workers`` function. That yields the rows of its batches in
+order, and holds only a few batches at a time.
+"""
+
+import functools
+import itertools
+import signal
+import sys
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from feyncalc_nn.errors import InputError
+from feyncalc_nn.trials.experiment import Experiment
+
+CONNECT_SECONDS = 10
+WAIT_FOR_WORKER_SECONDS = 120
+
+Rows = Generator[np.ndarray, None, None]
+Workers = Callable[[Iterable[range], np.ndarray | None], Rows]
+"""Takes the batches of trials, and the entries of a row that are wanted, or None for all."""
+
+
+class WorkersLostError(InputError):
+    """The workers failed, through no fault of the trials that have finished."""
+
+
+def generator(seed: int, trial: int) -> np.random.Generator:
+    """The random stream of one trial. It depends on nothing else, so neither does the trial."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(trial,)))
+
+
+@contextmanager
+def in_this_process(experiment: Experiment, seed: int) -> Iterator[Workers]:
+    """Run the batches one after the other."""
+    prepared = _prepare(experiment)
+    yield lambda batches, entries: (_run(prepared, seed, batch, entries) for batch in batches)
+
+
+@contextmanager
+def in_processes(experiment: Experiment, seed: int, jobs: int) -> Iterator[Workers]:
+    """Run the batches with joblib, whose workers share large arrays by mapping one file."""
+    from joblib import Parallel, delayed, parallel_config
+
+    def run(batches: Iterable[range], entries: np.ndarray | None) -> Rows:
+        with _ctrl_c_held():
+            results = parallel(delayed(_run)(prepared, seed, batch, entries) for batch in batches)
+        try:
+            # Not ``yield from``, which would close the results before the warning is silenced.
+            for rows in results:  # noqa: UP028
+                yield rows
+        except BrokenExecutor:
+            raise WorkersLostError(
+                "a worker process died, perhaps for lack of memory: try fewer jobs"
+            ) from None
+        finally:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*tasks", UserWarning)  # stopping is meant
+                results.close()
+
+    prepared = _prepare(experiment)
+    with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_ctrl_c):
+        parallel = Parallel(jobs, return_as="generator", batch_size=1)
+    with parallel:
+        yield run
+
+
+@contextmanager
+def on_cluster(experiment: Experiment, seed: int, address: str) -> Iterator[Workers]:
+    """Run the batches on the workers of a Dask scheduler. A lost batch is run again."""
+
+    def run(batches: Iterable[range], entries: np.ndarray | None) -> Rows:
+        futures = (client.submit(_run, prepared, seed, b, entries, pure=False) for b in batches)
+        pending: deque[Any] = deque()
+        while True:
+            # Workers come and go, so the number in flight is set anew now and then.
+            ahead = 4 * max(1, sum(client.nthreads().values()))
+            for _ in range(ahead):
+                pending.extend(itertools.islice(futures, max(0, ahead - len(pending))))
+                if not pending:
+                    return
+                yield pending.popleft().result()
+
+    with _connect(address) as client:
+        from distributed import KilledWorker
+
+        try:
+            client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
+        except TimeoutError:
+            raise InputError(f"the scheduler {address} has no workers") from None
+        try:
+            with warnings.catch_warnings():
+                # Dask advises scattering large data, but those die with the worker that has them.
+                warnings.filterwarnings("ignore", "Sending large graph")
+                prepared = client.submit(_prepare, experiment, pure=False)
+            yield run
+        except Exception as error:
+            if client.status == "running" and not isinstance(
+                error, KilledWorker | CancelledError | OSError
+            ):
+                raise
+            raise WorkersLostError(f"the cluster at {address} failed: {error}") from None
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("scheduler needs Dask: pip install 'feyncalc-nn[cluster]'") from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError, OverflowError) as error:
+        raise InputError(f"cannot reach the scheduler {address}: {error}") from None
+
+
+def _prepare(experiment: Experiment) -> Experiment:
+    with _blas().limit(limits=1):
+        return experiment.prepare()
+
+
+def _run(experiment: Experiment, seed: int, batch: range, entries: np.ndarray | None) -> np.ndarray:
+    if entries is not None:
+        experiment = experiment.only(entries)
+    # One BLAS thread a worker: more would compete for the cores, and would round differently.
+    with _blas().limit(limits=1):
+        return experiment.run([generator(seed, trial) for trial in batch])
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy brings a BLAS of its own, seen only once loaded)
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A process started in here inherits the block, so Ctrl-C cannot strike it while it imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting this helper lifts the block, so it must not be left to the first worker's start.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _ignore_ctrl_c() -> None:
+    """A terminal signals every process. Only the parent should answer, and it ends the rest."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

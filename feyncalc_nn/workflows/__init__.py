@@ -1,1 +1,0 @@
-"""The few calls that join theory, simulation and results."""

@@ -1,0 +1,156 @@
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from support.curves import example_curve, example_scan
+
+import feyncalc_nn as fc
+from feyncalc_nn.curves.style import literal
+
+ODD_TEXT = r"_[red]<b>$\nosuch{$ & 5%"
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def line(ax, label):
+    (found,) = [line for line in ax.lines if line.get_label() == label]
+    return found
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_the_table_has_every_number_and_labels_the_limits_apart():
+    text = str(example_curve())
+    rows = [row.split() for row in text.splitlines()]
+    assert ["100", "25+75", "-0.960000", "-0.900000", "0.002000", "n/a"] in [r[:6] for r in rows]
+    assert ["-0.930000", "0.030000", "no"] in [row[-3:] for row in rows]
+    assert "order 1: -0.600000\nExact value at D → ∞: -0.970000" in text
+    assert "ridge=0.5" in text
+    assert "Note: The solver did not converge" in text
+
+
+def test_small_values_keep_their_digits():
+    assert "7.4000e-46" in str(example_curve(theory={"0": [7.4e-46] * 4}))
+
+
+def test_a_scans_table_names_the_optimum():
+    assert "Optimum (order 1): 0.180000 at sigma_w2 = 1.25" in str(example_scan())
+
+
+def test_a_users_text_stays_text_in_the_terminal_and_in_html():
+    curve = example_curve(settings={"data": ODD_TEXT + "\x1b[2J"}, notes=("<script>",))
+    assert ODD_TEXT + r"\x1b[2J" in str(curve)
+    page = curve._repr_html_()
+    assert "&lt;b&gt;" in page
+    assert "<b>" not in page
+    assert "<script>" not in page
+    assert "<td>-0.810000</td>" in page
+
+
+def test_a_users_text_stays_text_in_a_plot(ax, tmp_path):
+    example_scan(parameter=ODD_TEXT).plot(ax, label=ODD_TEXT, title=ODD_TEXT)
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(tmp_path / "plot.svg")
+    assert (tmp_path / "plot.svg").read_text().count(r"_[red]&lt;b&gt;$\nosuch{$ &amp; 5%") == 3
+
+
+def test_a_users_text_is_escaped_for_tex():
+    with mpl.rc_context({"text.usetex": True}):
+        assert literal(r"\input{a_b}") == r"\textbackslash{}input\{a\_b\}"
+
+
+def test_a_new_figure_has_error_bars_and_residuals():
+    curve = example_curve()
+    main = curve.plot()
+    plt.close(main.figure)
+    _, below = main.figure.axes
+    assert main.get_xscale() == "log"
+    bars = main.containers[0].lines[2][0].get_segments()
+    assert [np.ptp(bar[:, 1]) / 2 for bar in bars] == pytest.approx(curve.simulation.error)
+    residual = below.lines[-2].get_ydata()
+    assert residual == pytest.approx(curve.theory["1"] - curve.simulation.value)
+    assert line(main, r"exact, $D \to \infty$").get_ydata()[0] == -0.97
+    assert line(main, r"order 1, $D \to \infty$").get_ydata()[0] == -0.6
+
+
+def test_theories_differ_in_dashes_as_well_as_colour(ax):
+    example_curve().plot(ax)
+    lines = [line(ax, name) for name in ("order 0", "order 1", "resummed")]
+    assert len({x.get_color() for x in lines}) == len({x.get_linestyle() for x in lines}) == 3
+
+
+@pytest.mark.parametrize("valid", [[1, 1, 0, 0], [0, 1, 0, 1], [0, 0, 0, 0], [1, 1, 1, 1]])
+def test_exactly_the_untrusted_sizes_are_shaded(ax, valid):
+    sizes = [100, 4, 400, 20]
+    example_curve(sizes=sizes, valid=valid).plot(ax)
+    spans = [ax.transData.inverted().transform(p.get_extents())[:, 0] for p in ax.patches]
+    shaded = [any(low < size < high for low, high in spans) for size in sizes]
+    assert shaded == [not flag for flag in valid]
+    assert list(line(ax, "order 0").get_xdata()) == sorted(sizes)
+
+
+def test_a_runaway_series_does_not_flatten_the_plot(ax):
+    curve = example_curve()
+    example_curve(theory=curve.theory | {"1": [-0.49, -0.81, 30, 900]}).plot(ax)
+    low, high = ax.get_ylim()
+    assert -1.2 < low < -0.99
+    assert -0.48 < high < 0.5
+
+
+def test_curves_overlay_on_a_callers_axes(ax):
+    figures = plt.get_fignums()
+    for name, color in (("first", "C0"), ("second", "C1")):
+        assert example_curve().plot(ax, theories=["1"], color=color, label=name) is ax
+    assert legend(ax) == ["first", "second"]
+    halos = [line.get_xdata() for line in ax.lines if line.get_alpha()]
+    assert np.array(halos) == pytest.approx(np.array([[2000**0.5, 100, 400]] * 2))
+    assert ax.figure.axes == [ax]
+    assert plt.get_fignums() == figures
+
+
+def test_a_scan_marks_its_optimum_and_the_critical_gain(ax):
+    example_scan().plot(ax)
+    assert line(ax, "optimum").get_xdata()[0] == 1.25
+    assert line(ax, "critical gain").get_xdata()[0] == 0.785
+    assert ax.get_xscale() == "linear"
+
+
+def test_a_transition_is_drawn_in_the_units_of_the_axis(ax):
+    extras = {"alphas": [0.04, 0.2, 1, 4], "transition": {"alpha": 2.5, "spinodal": None}}
+    example_curve(extras=extras).plot(ax)
+    assert line(ax, "transition").get_xdata()[0] == 250
+
+
+def test_a_short_logarithmic_axis_has_plain_labels(ax):
+    fc.Curve({}, [2, 6, 20], {"0": [0.1, 0.2, 0.3]}).plot(ax)
+    labels = {label.get_text() for label in ax.get_xticklabels(which="both")}
+    assert {"2", "5", "10", "20"} <= labels
+    assert not any("^" in label for label in labels)
+
+
+def test_a_single_size_is_still_visible(ax):
+    fc.Curve({}, [10], {"0": [0.5]}).plot(ax)
+    assert line(ax, "order 0").get_marker() != "None"
+
+
+def test_bad_plot_arguments_are_named(ax):
+    with pytest.raises(fc.InputError, match="theories must be one of 0, 1, resummed"):
+        example_curve().plot(ax, theories=["2"])
+    with pytest.raises(fc.InputError, match="ax must be"):
+        example_curve().plot("plot.png")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml")]
+)
+def test_plots_save_in_each_format(tmp_path, suffix, start):
+    example_scan().save(tmp_path / f"plot.{suffix}")
+    content = (tmp_path / f"plot.{suffix}").read_bytes()
+    assert content.startswith(start)
+    assert b"/Type3" not in content

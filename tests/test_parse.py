@@ -1,0 +1,49 @@
+import pytest
+import sympy
+
+import feyncalc_nn as fc
+from feyncalc_nn._parse import parse_formula
+
+a, b, lam = sympy.symbols("a b lam")
+SYMBOLS = {"a": a, "b": b, "lam": lam}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a^2*b - 1/3", a**2 * b - sympy.Rational(1, 3)),
+        ("-a^2 + a**-1", -(a**2) + 1 / a),
+        ("a − 0.1·b²\n / λ", a - b**2 / (10 * lam)),
+        ("a - b - (a - lambda)", lam - b),
+        ("a/b/2", a / (2 * b)),
+        ("0.12345678901234567890123", sympy.Rational(12345678901234567890123, 10**23)),
+    ],
+)
+def test_mathematics_is_read_exactly(text, expected):
+    assert parse_formula(text, SYMBOLS) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("2b", "write each product"),
+        ("a(b + 1)", "write a product"),
+        ("", "cannot read"),
+        ("a.real", "cannot read"),
+        ("a if b else 1", "cannot read"),
+        ("a # - b", "holds '#'"),
+        ("1j", "cannot read"),
+        ("True", "cannot read"),
+        ("1e999999", "cannot read"),
+        ("N*a", "unknown symbol N"),
+        ("9^9^9", "power must be"),
+        ("((9^100)^100)^100", "power must be"),
+        ("a^b", "power must be"),
+        ("1/(a - a)", "divides by zero"),
+        ("-" * 50_000 + "a", "nested too deeply|cannot read"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_anything_else_is_refused(text, cause):
+    with pytest.raises(fc.InputError, match=cause):
+        parse_formula(text, SYMBOLS)
