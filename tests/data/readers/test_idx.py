@@ -9,7 +9,7 @@ import feyncalc_nn as fc
 
 IMAGES, LABELS = images_and_labels(6)
 GOOD = idx_bytes(IMAGES)
-PACKED = gzip.compress(GOOD)
+PACKED = gzip.compress(GOOD, mtime=0)
 
 
 @pytest.mark.parametrize("packed", [True, False])
@@ -51,7 +51,7 @@ def test_only_bytes_are_divided(tmp_path, dtype):
     ("content", "message"),
     [
         (b"\n<!DOCTYPE html><html>404</html>", "is an HTML or XML page"),
-        (gzip.compress(b"<html>Sign in</html>"), "is an HTML or XML page"),
+        (gzip.compress(b"<html>Sign in</html>", mtime=0), "is an HTML or XML page"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (b"", "is empty"),
         (b"Forbidden", "is not an IDX file"),

@@ -50,7 +50,7 @@ def test_arrays_are_read_as_stored(tmp_path, save, arrays):
         (zipped({"X.npy": "text", "y.npy": ""}), "truncated or damaged"),
         (zipped({"[Content_Types].xml": ""}), "save it as CSV"),
         (zipped({"data.csv": ""}), "unpack it first"),
-        (gzip.compress(saved(X=X, y=Y)), "gunzip it first"),
+        (gzip.compress(saved(X=X, y=Y), mtime=0), "gunzip it first"),
         (b"<html></html>", "HTML"),
         (saved(X=X, y=Y[:3]), "one label for each of the 4 points"),
         (saved(X=X * np.nan, y=Y), r"X\[0, 0, 0\] must be finite"),
