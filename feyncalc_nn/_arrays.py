@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feyncalc_nn.data.limits import MAX_MAGNITUDE
 from feyncalc_nn.errors import InputError
+
+MAX_MAGNITUDE = 1e50
+"""Size of one input value. Up to here, the cube of an overlap is still a finite float."""
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -60,6 +60,15 @@ def integer(name: str, value: Any, *, minimum: int = 0, maximum: int | None = No
     return number
 
 
+def boolean(name: str, value: Any) -> bool:
+    """True or False, of Python or of NumPy."""
+    import numpy as np  # The command line starts without it.
+
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def choice(name: str, value: Any, options: Collection[str]) -> str:
     """One of the named options."""
     if not isinstance(value, str) or value not in options:

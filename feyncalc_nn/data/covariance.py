@@ -5,7 +5,7 @@ Every test is made on the correlations M_ij/√(M_ii M_jj), so that it does not 
 
 import numpy as np
 
-from feyncalc_nn.data.arrays import Floats, Indices
+from feyncalc_nn._arrays import Floats, Indices
 from feyncalc_nn.errors import InputError
 
 ROUNDING = 1e-5

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from feyncalc_nn import _checks
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.limits import check_values
 from feyncalc_nn.data.pool import Pool, class_sizes, with_origin
 from feyncalc_nn.data.task import Task

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from feyncalc_nn.data.arrays import Indices
+from feyncalc_nn._arrays import Indices
 from feyncalc_nn.data.limits import MAX_CLASSES, check_classes
 from feyncalc_nn.errors import InputError
 

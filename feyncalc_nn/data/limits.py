@@ -17,9 +17,6 @@ MAX_VALUES = 10**9
 MAX_MIXTURE_DIM = 10_000
 """Input dimension of a Gaussian mixture, whose covariances must be diagonalised."""
 
-MAX_MAGNITUDE = 1e50
-"""Size of one input value. Up to here, the cube of an overlap is still a finite float."""
-
 
 def check_classes(count: int) -> None:
     if count > MAX_CLASSES:

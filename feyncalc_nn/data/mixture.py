@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from feyncalc_nn.data.arrays import Floats, check_finite, fingerprint, real_array
+from feyncalc_nn._arrays import MAX_MAGNITUDE, Floats, check_finite, fingerprint, real_array
 from feyncalc_nn.data.covariance import square_root, symmetrise
 from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.labels import Label, distinct_labels, listed, plain_label
-from feyncalc_nn.data.limits import MAX_MAGNITUDE, MAX_MIXTURE_DIM, check_classes, check_values
+from feyncalc_nn.data.limits import MAX_MIXTURE_DIM, check_classes, check_values
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.errors import InputError
 

@@ -10,10 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from feyncalc_nn import _checks
-from feyncalc_nn.data.arrays import Floats, Indices, check_finite, fingerprint, real_array
+from feyncalc_nn._arrays import (
+    MAX_MAGNITUDE,
+    Floats,
+    Indices,
+    check_finite,
+    fingerprint,
+    real_array,
+)
 from feyncalc_nn.data.covariance import check_definite, symmetrise
 from feyncalc_nn.data.labels import Label, select_classes
-from feyncalc_nn.data.limits import MAX_MAGNITUDE, check_values
+from feyncalc_nn.data.limits import check_values
 from feyncalc_nn.data.preprocess import METHODS, fitted_on, preprocess_gram, preprocess_inputs
 from feyncalc_nn.data.task import Task, per_class
 from feyncalc_nn.errors import InputError

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feyncalc_nn.data.arrays import Floats, Indices
+from feyncalc_nn._arrays import Floats, Indices
 from feyncalc_nn.errors import InputError
 
 METHODS = ("none", "centre", "standardise", "sphere")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from feyncalc_nn import _checks
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.labels import Label
 

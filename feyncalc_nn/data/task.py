@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from feyncalc_nn import _checks
+from feyncalc_nn._arrays import MAX_MAGNITUDE
 from feyncalc_nn.data.labels import Label, describe, find_label, listed
-from feyncalc_nn.data.limits import MAX_MAGNITUDE
 from feyncalc_nn.errors import InputError
 
 FRACTION_TOLERANCE = 1e-6

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feyncalc_nn import __version__, _checks
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn._progress import progress
-from feyncalc_nn.data.arrays import Floats
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.network import Network

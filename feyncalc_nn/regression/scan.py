@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from feyncalc_nn import _checks
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn._files import PathLike
 from feyncalc_nn._progress import progress
 from feyncalc_nn.curves.scan import Optimum, Scan
-from feyncalc_nn.data.arrays import Floats
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.criticality import critical_gain

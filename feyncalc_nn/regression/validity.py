@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from feyncalc_nn import _checks
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.regression.cavity.curve import OBSERVABLES, Resummed

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.kernels.effective_ridge import effective_ridge
 from feyncalc_nn.regression.cavity.observables import NoSolution
 

@@ -7,7 +7,7 @@ whole distribution. This is not the limit of any term of the series.
 import numpy as np
 
 from feyncalc_nn import _checks
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.mixture import GaussianMixture
 from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.data.task import Task

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh, qr
 
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.regression.cavity.iteration import Modes
 
 TRUNCATION = 0.01

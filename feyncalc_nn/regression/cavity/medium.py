@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.regression.cavity.iteration import Modes
 from feyncalc_nn.regression.cavity.observables import (

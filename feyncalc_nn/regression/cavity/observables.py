@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, gmres
 from scipy.special import ndtr
 
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 
 _LADDER_TOLERANCE = 1e-8
 

@@ -16,7 +16,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.kernels.network import Network
 from feyncalc_nn.regression.cavity.iteration import Modes, fixed_point
 from feyncalc_nn.regression.cavity.lowrank import LowRank

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.regression.cavity.subsamples import Plan, population

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from feyncalc_nn.data.arrays import Floats, Indices
+from feyncalc_nn._arrays import Floats, Indices
 from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.task import Task

@@ -18,7 +18,7 @@ from scipy.interpolate import CubicSpline
 from scipy.linalg import solve_triangular
 from scipy.special import gammaln, xlog1py, xlogy
 
-from feyncalc_nn.data.arrays import Floats
+from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.kernels.network import Network
 from feyncalc_nn.regression.cavity.iteration import Modes, fixed_point

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
 from feyncalc_nn import _checks
-from feyncalc_nn.data.arrays import check_finite, real_array
+from feyncalc_nn._arrays import check_finite, real_array
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.teacher_student.simulation.tap_iteration import (
     Options,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from feyncalc_nn.data.arrays import check_finite, real_array
+from feyncalc_nn._arrays import check_finite, real_array
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.network import Network

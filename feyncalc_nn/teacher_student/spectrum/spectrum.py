@@ -13,7 +13,7 @@ import sympy
 from numpy.typing import ArrayLike
 
 from feyncalc_nn import _checks
-from feyncalc_nn.data.arrays import check_finite, real_array
+from feyncalc_nn._arrays import check_finite, real_array
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.network import Network, check_network

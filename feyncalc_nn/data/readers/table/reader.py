@@ -10,10 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from feyncalc_nn._arrays import MAX_MAGNITUDE, Floats
 from feyncalc_nn._progress import progress
-from feyncalc_nn.data.arrays import Floats
 from feyncalc_nn.data.labels import Label
-from feyncalc_nn.data.limits import MAX_MAGNITUDE
 from feyncalc_nn.data.readers.files import Samples, read_all
 from feyncalc_nn.data.readers.table.cells import (
     TRUTH_VALUES,
