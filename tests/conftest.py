@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +53,17 @@ def program():
         return shutil.which(name, path=search) or unavailable(f"{name} is not installed")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def form5(program):
+    """FORM with the diagram generator, which came with version 5. Debian's package is older."""
+    path = program("form")
+    banner = subprocess.run([path, "-v"], capture_output=True, text=True).stdout
+    version = re.search(r"FORM (\d+)", banner)
+    if not version or int(version[1]) < 5:
+        unavailable(f"{path} is not FORM 5; pip install '.[peers]' provides it")
+    return path
 
 
 @dataclass

@@ -19,8 +19,8 @@ SOURCES = sympy.symbols("q1:5")
 
 
 @pytest.fixture
-def generate(program, tmp_path):
-    return lambda **question: form_diagrams(program("form"), tmp_path, **question)
+def generate(form5, tmp_path):
+    return lambda **question: form_diagrams(form5, tmp_path, **question)
 
 
 def as_graph(diagram):
