@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from feyncalc_nn import _checks
 from feyncalc_nn._progress import progress
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.trials import checkpoint, workers
@@ -54,6 +55,7 @@ def run_trials(experiment: Experiment, schedule: Schedule, label: str = "Simulat
     run holds the first trials of the unbroken one. Ctrl-C returns and saves those; before there
     are two, from which to take a standard error, it propagates.
     """
+    _checks.integer("trials", schedule.trials, minimum=2)
     run = _Run(experiment, schedule)
     interrupted = False
     try:

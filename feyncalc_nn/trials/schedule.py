@@ -17,7 +17,10 @@ MIN_TRIALS_FOR_TOLERANCE = 50
 
 @dataclass(frozen=True)
 class Schedule:
-    """The arguments that every simulation shares. They are checked before any work is done."""
+    """The arguments that every simulation shares. They are checked before any work is done.
+
+    With 0 trials there is no simulation, and the caller does not start the runner.
+    """
 
     trials: int = 200
     seed: int = 0
@@ -29,12 +32,17 @@ class Schedule:
 
     def __post_init__(self) -> None:
         clean: dict[str, Any] = {
-            "trials": _checks.integer("trials", self.trials, minimum=2, maximum=MAX_TRIALS),
+            "trials": _checks.integer("trials", self.trials, maximum=MAX_TRIALS),
             "seed": _checks.integer("seed", self.seed, maximum=MAX_SEED),
             "jobs": _checks.integer("jobs", self.jobs, minimum=-1, maximum=MAX_JOBS),
             "checkpoint": _path("checkpoint", self.checkpoint),
             "resume": _path("resume", self.resume),
         }
+        if clean["trials"] == 1:
+            raise InputError("trials must be at least 2 for a standard error, not 1")
+        for name in ("tolerance", "scheduler", "checkpoint", "resume"):
+            if not clean["trials"] and getattr(self, name) is not None:
+                raise InputError(f"{name} belongs to the simulation, which trials = 0 skips")
         if clean["jobs"] == 0:
             raise InputError("jobs must be at least 1, or -1 for every core, not 0")
         if self.tolerance is not None:
@@ -42,8 +50,7 @@ class Schedule:
             clean["trials"] = max(clean["trials"], MIN_TRIALS_FOR_TOLERANCE)
         if self.scheduler is not None and not (isinstance(self.scheduler, str) and self.scheduler):
             raise InputError(f"scheduler must be an address as text, not {self.scheduler!r}")
-        for name, value in clean.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(clean)
         if self.store is not None:
             _check_store(self.store, clean["resume"])
 
