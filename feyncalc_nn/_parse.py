@@ -1,9 +1,17 @@
-"""Read a typed formula as mathematics. Its syntax tree is translated, and nothing is ever run."""
+"""Read a typed formula as mathematics. Its syntax tree is translated, and nothing is ever run.
+
+``sympy.parse_expr`` will not do: it evaluates its input as Python, and it gives names such as
+``E``, ``N`` and ``gamma`` meanings of its own.
+"""
 
 import ast
+import keyword
+import operator
 import re
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from unicodedata import normalize
 
 import sympy
 
@@ -11,30 +19,71 @@ from feyncalc_nn.errors import InputError
 
 MAX_LENGTH = 2_000_000
 MAX_DEGREE = 1_000
-"""The highest power that anything may be raised to, counting powers of powers."""
 
-_TYPOGRAPHY = str.maketrans({"^": "**", "−": "-", "·": "*", "×": "*", "²": "**2", "³": "**3"})
-_ALLOWED = "a formula holds numbers, symbols, + - * / ^ and parentheses"
+_ELEMENTARY = """exp log ln sqrt cbrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
+    erf erfc sign floor Abs Max Min Heaviside"""
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    spelling: getattr(sympy, name)
+    for name in _ELEMENTARY.split()
+    for spelling in (name, name.lower())
+}
+"""The usual functions. Γ and B are left out, since ``gamma(a + b)`` is more often a product."""
+
+_TYPOGRAPHY = str.maketrans({"^": "**", "−": "-", "·": "*", "⋅": "*", "×": "*"})
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+# For the conditions of a Piecewise, and for steps.
+_FURTHER_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.Invert: operator.invert,
+    ast.Mod: operator.mod,
+    ast.FloorDiv: operator.floordiv,
+}
 
 
-class _Value(NamedTuple):
-    expression: sympy.Expr
-    degree: int
+def parse_formula(
+    text: str,
+    symbols: Mapping[str, sympy.Expr],
+    *,
+    functions: Mapping[str, Callable[..., Any]] | None = None,
+    new_symbol: Callable[[str], sympy.Expr] | None = None,
+    decimal: Callable[[str], sympy.Expr] = sympy.Rational,
+    max_degree: int = MAX_DEGREE,
+) -> sympy.Expr:
+    """The expression that a text spells, in which ``x^2``, ``x**2`` and ``x²`` are the same.
 
-
-def parse_formula(text: str, symbols: Mapping[str, sympy.Expr]) -> sympy.Expr:
-    """A rational function of ``symbols``, by name. Decimals are exact: 0.1 is 1/10."""
+    Args:
+        text: The formula.
+        symbols: What each name stands for. No other name has a meaning, not even ``pi``.
+        functions: What may be called. Without any, the formula must be a rational function.
+        new_symbol: Makes the symbol for any other name, which is otherwise refused.
+        decimal: Makes a number from a decimal. By default it is exact: 0.1 is 1/10.
+        max_degree: The highest power that anything may be raised to, counting powers of powers.
+    """
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula is longer than {MAX_LENGTH:,} characters")
     source = " ".join(text.translate(_TYPOGRAPHY).split())
-    if stray := re.search(r"[^\w\s.+\-*/()]", source):
-        raise InputError(f"the formula holds {stray.group()!r}; {_ALLOWED}")
-    # ``lambda`` is the natural name of λ, but a keyword of the grammar that is borrowed here.
-    source = re.sub(r"\blambda\b|λ", "lam", source)
+    source = re.sub("⁻?[⁰¹²³⁴-⁹]+", lambda power: f"**({_plain(power[0])})", source)
+    if stray := re.search(r"[^\w\s.+\-*/(),<>=!&|~%]", source):
+        raise InputError(f"the formula holds {stray[0]!r}, which has no meaning in it")
+    source = re.sub(rf"\b({'|'.join(filter(str.islower, keyword.kwlist))})\b", _as_name, source)
+    names = {_plain(name): value for name, value in symbols.items()}
+    reader = _Reader(source.encode(), names, functions or {}, new_symbol, decimal, max_degree)
     try:
-        expression = _Reader(source, symbols).read(ast.parse(source, mode="eval").body).expression
+        expression, _ = reader.read(ast.parse(source, mode="eval").body)
     except SyntaxError as error:
-        near = source[max((error.offset or 1) - 10, 0) :][:24]
+        near = _plain(source[max((error.offset or 1) - 10, 0) :][:24])
         raise InputError(
             f"cannot read the formula near {near!r}; write each product with *"
         ) from None
@@ -42,54 +91,111 @@ def parse_formula(text: str, symbols: Mapping[str, sympy.Expr]) -> sympy.Expr:
         raise InputError(
             "the formula has too many terms in one sum, or is nested too deeply"
         ) from None
+    if not isinstance(expression, sympy.Expr):
+        raise InputError(f"cannot read {text[:40]!r}: it is not one quantity")
     if expression.has(sympy.zoo, sympy.nan):
         raise InputError("the formula divides by zero")
     return expression
 
 
+def _plain(text: str) -> str:
+    """Text as Python reads a name: superscripts, wide letters and the like become ordinary."""
+    return normalize("NFKC", text).replace("−", "-")
+
+
+def _as_name(word: re.Match[str]) -> str:
+    """A keyword, such as ``lambda``, in full-width letters, which Python reads as a plain name."""
+    return "".join(chr(ord(letter) - ord("a") + ord("ａ")) for letter in word[0])
+
+
+@dataclass
 class _Reader:
-    def __init__(self, source: str, symbols: Mapping[str, sympy.Expr]) -> None:
-        self.source, self.symbols = source.encode(), symbols
+    source: bytes
+    symbols: Mapping[str, sympy.Expr]
+    functions: Mapping[str, Callable[..., Any]]
+    new_symbol: Callable[[str], sympy.Expr] | None
+    decimal: Callable[[str], sympy.Expr]
+    max_degree: int
 
     def text(self, node: ast.expr) -> str:
-        return self.source[node.col_offset : node.end_col_offset].decode()
+        return _plain(self.source[node.col_offset : node.end_col_offset].decode())
 
-    def read(self, node: ast.expr) -> _Value:
+    def error(self, node: ast.expr, cause: str) -> InputError:
+        return InputError(f"cannot read {self.text(node)[:40]!r}: {cause}")
+
+    def read(self, node: ast.expr) -> tuple[Any, int]:
+        """The value of a node, and the highest power within it."""
+        operators = _OPERATORS | _FURTHER_OPERATORS if self.functions else _OPERATORS
         match node:
-            case ast.Name(id=name) if name in self.symbols:
-                return _Value(self.symbols[name], 1)
             case ast.Name(id=name):
-                known = ", ".join(sorted(self.symbols))
-                raise InputError(f"the formula holds the unknown symbol {name}; it may use {known}")
-            case ast.Constant() if re.fullmatch(r"[\d.]+([eE][-+]?\d{1,3})?", self.text(node)):
-                return _Value(sympy.Rational(self.text(node)), 1)
-            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
-                value, degree = self.read(node.operand)
-                return _Value(-value if isinstance(node.op, ast.USub) else value, degree)
+                return self.symbol(name), 1
+            case ast.Constant(value=bool(truth)):
+                return truth, 1
+            case ast.Constant(value=int(number)):
+                return sympy.Integer(number), 1
+            case ast.Constant(value=float()) if not re.search(r"[eE].?[\d_]{4}", self.text(node)):
+                return self.decimal(self.text(node).replace("_", "")), 1
             case ast.BinOp(op=ast.Add() | ast.Sub()):
                 return self.sum(node)
-            case ast.BinOp(op=ast.Mult() | ast.Div()):
-                left, right = self.read(node.left), self.read(node.right)
-                factor = right.expression if isinstance(node.op, ast.Mult) else 1 / right.expression
-                return _Value(left.expression * factor, max(left.degree, right.degree))
             case ast.BinOp(op=ast.Pow()):
-                base, power = self.read(node.left), self.read(node.right).expression
-                if not power.is_Integer or abs(power) * base.degree > MAX_DEGREE:
-                    raise InputError(
-                        f"in {self.text(node)[:40]!r}, the power must be an integer of at most "
-                        f"{MAX_DEGREE}"
-                    )
-                return _Value(base.expression**power, max(abs(int(power)), 1) * base.degree)
+                return self.power(node)
+            case ast.UnaryOp(op=op) if type(op) in operators:
+                return self.apply(node, operators[type(op)], [node.operand])
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
+                type(op) in operators
+            ):
+                return self.apply(node, operators[type(op)], [left, right])
+            case ast.Tuple(elts=items) if self.functions:
+                return self.apply(node, lambda *values: values, items)
+            case ast.Call(ast.Name(id=name), arguments, []) if name in self.functions:
+                return self.apply(node, self.functions[name], arguments)
             case ast.Call():
-                raise InputError(f"cannot read {self.text(node)[:40]!r}: write a product with *")
-        raise InputError(f"cannot read {self.text(node)[:40]!r}; {_ALLOWED}")
+                raise self.error(node, "there is no such function; write a product with *")
+        raise self.error(node, "a formula holds numbers, symbols, + - * / ^ and parentheses")
 
-    def sum(self, node: ast.expr) -> _Value:
+    def symbol(self, name: str) -> sympy.Expr:
+        if name in self.symbols:
+            return self.symbols[name]
+        if self.new_symbol:
+            return self.new_symbol(name)
+        if name in ("lambda", "λ") and "lam" in self.symbols:
+            return self.symbols["lam"]
+        known = ", ".join(sorted(self.symbols))
+        raise InputError(f"the formula holds the unknown symbol {name}; it may use {known}")
+
+    def quantity(self, node: ast.expr) -> tuple[sympy.Expr, int]:
+        value, degree = self.read(node)
+        if not isinstance(value, sympy.Expr):
+            raise self.error(node, "it is not one quantity")
+        return value, degree
+
+    def apply(
+        self, node: ast.expr, function: Callable[..., Any], operands: list[ast.expr]
+    ) -> tuple[Any, int]:
+        read = self.quantity if function in _OPERATORS.values() else self.read
+        parts = [read(operand) for operand in operands]
+        try:
+            result = function(*(value for value, _ in parts))
+        except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError) as error:
+            raise self.error(node, " ".join(str(error).split()) or "it has no value") from None
+        return result, max((degree for _, degree in parts), default=1)
+
+    def power(self, node: ast.BinOp) -> tuple[sympy.Expr, int]:
+        (base, degree), (power, _) = self.quantity(node.left), self.quantity(node.right)
+        if not (self.functions or power.is_Integer):
+            raise self.error(node, "the power must be an integer")
+        if power.is_Number and power.is_finite:
+            degree *= max(int(abs(power)), 1)
+        if degree > self.max_degree:
+            raise self.error(node, f"the power must be at most {self.max_degree:,}")
+        return base**power, degree
+
+    def sum(self, node: ast.expr) -> tuple[sympy.Expr, int]:
         """A long sum is a deep tree, so it is read in a loop."""
         parts = []
         while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-            value, degree = self.read(node.right)
-            parts.append(_Value(value if isinstance(node.op, ast.Add) else -value, degree))
+            value, degree = self.quantity(node.right)
+            parts.append((value if isinstance(node.op, ast.Add) else -value, degree))
             node = node.left
-        parts.append(self.read(node))
-        return _Value(sympy.Add(*(p.expression for p in parts)), max(p.degree for p in parts))
+        values, degrees = zip(self.quantity(node), *reversed(parts), strict=True)
+        return sympy.Add(*values), max(degrees)

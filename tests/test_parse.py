@@ -2,7 +2,7 @@ import pytest
 import sympy
 
 import feyncalc_nn as fc
-from feyncalc_nn._parse import parse_formula
+from feyncalc_nn._parse import FUNCTIONS, parse_formula
 
 a, b, lam = sympy.symbols("a b lam")
 SYMBOLS = {"a": a, "b": b, "lam": lam}
@@ -16,6 +16,7 @@ SYMBOLS = {"a": a, "b": b, "lam": lam}
         ("a − 0.1·b²\n / λ", a - b**2 / (10 * lam)),
         ("a - b - (a - lambda)", lam - b),
         ("a/b/2", a / (2 * b)),
+        ("a¹² × b⁻¹", a**12 / b),
         ("0.12345678901234567890123", sympy.Rational(12345678901234567890123, 10**23)),
     ],
 )
@@ -47,3 +48,31 @@ def test_mathematics_is_read_exactly(text, expected):
 def test_anything_else_is_refused(text, cause):
     with pytest.raises(fc.InputError, match=cause):
         parse_formula(text, SYMBOLS)
+
+
+@pytest.mark.parametrize("name", ["lambda", "λ", "E", "I", "N", "S", "pi", "gamma", "in", "exp"])
+def test_any_name_can_become_a_symbol(name):
+    parsed = parse_formula(f"2·{name}*a²", SYMBOLS, functions=FUNCTIONS, new_symbol=sympy.Symbol)
+    assert parsed == 2 * sympy.Symbol(name) * a**2
+
+
+def test_functions_and_any_powers_are_read_on_request():
+    parsed = parse_formula("tanh(a) + a^0.5 - 2^b*max(a, 0)", SYMBOLS, functions=FUNCTIONS)
+    assert parsed == sympy.tanh(a) + sympy.sqrt(a) - 2**b * sympy.Max(a, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("gamma(a + b)", "write a product"),
+        ("exec(a)", "no such function"),
+        ("tanh(a, b)", "takes exactly 1 argument"),
+        ("sqrt(a, evaluate=False)", "cannot read"),
+        ("a > b", "not one quantity"),
+        ("(a, b)*10^12", "not one quantity"),
+        ("9^9^9", "power must be"),
+    ],
+)
+def test_functions_let_in_nothing_else(text, cause):
+    with pytest.raises(fc.InputError, match=cause):
+        parse_formula(text, SYMBOLS, functions=FUNCTIONS, new_symbol=sympy.Symbol)

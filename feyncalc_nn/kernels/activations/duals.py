@@ -4,14 +4,11 @@ For centred Gaussians u, v with variances p, q and covariance c, the *dual* of a
 E f(u) f(v). The NNGP kernel needs the dual of φ, and the NTK also that of φ′.
 """
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol
 
-import numpy as np
-
+from feyncalc_nn.kernels.activations.named import INTEGRATED, NAMES
 from feyncalc_nn.kernels.arithmetic import Arithmetic
 
 
@@ -49,18 +46,18 @@ class _One:
 
 
 class _Erf:
-    """(2/π) arcsin(2c/√((1 + 2p)(1 + 2q))): (53) of Lindner et al., for unequal diagonals."""
+    """(2/π) arcsin(2c/√((1 + 2p)(1 + 2q))): Eq. (53) of Lindner et al. (2023), for any p, q."""
 
     def cross(self, m: Arithmetic, c: Any, p: Any, q: Any) -> Any:
         return 2 / m.pi * m.arcsin(m.cosine(2 * c, m.sqrt(1 + 2 * p) * m.sqrt(1 + 2 * q)))
 
     def diagonal(self, m: Arithmetic, p: Any) -> Any:
-        # Equal to their (52), whose arctan form cancels to nothing at small p.
+        # Equal to their Eq. (52), whose arctan form cancels to nothing at small p.
         return 2 / m.pi * m.arcsin(m.cosine(2 * p, 1 + 2 * p))
 
 
 class _ErfSlope:
-    """(4/π)/√((1 + 2p)(1 + 2q) − 4c²): (59) of Lindner et al., for unequal diagonals."""
+    """(4/π)/√((1 + 2p)(1 + 2q) − 4c²): Eq. (59) of Lindner et al. (2023), for any p, q."""
 
     def cross(self, m: Arithmetic, c: Any, p: Any, q: Any) -> Any:
         return 4 / m.pi / m.sqrt(1 + 2 * p + 2 * q + 4 * m.nonnegative(p * q - c * c))
@@ -99,30 +96,6 @@ CLOSED_FORMS = {
 }
 
 
-def _tanh_slope(x: np.ndarray) -> np.ndarray:
-    return 1 - np.tanh(x) ** 2
-
-
-def _gelu(x: np.ndarray) -> np.ndarray:
-    from scipy.special import ndtr
-
-    return x * ndtr(x)
-
-
-def _gelu_slope(x: np.ndarray) -> np.ndarray:
-    from scipy.special import ndtr
-
-    return ndtr(x) + x * np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
-
-
-_INTEGRATED: dict[str, tuple[Callable, Callable, bool]] = {
-    "tanh": (np.tanh, _tanh_slope, True),
-    "gelu": (_gelu, _gelu_slope, False),
-}
-
-NAMES = (*CLOSED_FORMS, *_INTEGRATED)
-
-
 @lru_cache(maxsize=64)
 def nonlinearity(function: Any) -> Nonlinearity:
     """The duals of a named activation, or of a SymPy expression in x."""
@@ -130,8 +103,8 @@ def nonlinearity(function: Any) -> Nonlinearity:
         return CLOSED_FORMS[function]
     from feyncalc_nn.kernels.activations.hermite import HermiteDual
 
-    if function in _INTEGRATED:
-        value, slope, is_odd = _INTEGRATED[function]
+    if function in NAMES:
+        value, slope, is_odd = INTEGRATED[function]
         return Nonlinearity(HermiteDual(function, value), HermiteDual(function, slope), is_odd)
     from feyncalc_nn.kernels.activations.expressions import compile_expression
 

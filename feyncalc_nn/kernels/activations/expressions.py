@@ -1,6 +1,6 @@
 """Activations given as SymPy expressions: reading them, and finding their kinks and jumps."""
 
-import ast
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,56 +8,44 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from feyncalc_nn._exact import as_written
+from feyncalc_nn._parse import FUNCTIONS, parse_formula
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.kernels.activations.duals import NAMES
+from feyncalc_nn.kernels.activations.named import NAMES
 from feyncalc_nn.kernels.activations.quadrature import Integrand
 
 x = sp.Symbol("x", real=True)
 
-_WORDS = {
-    "x": x,
-    **{name: getattr(sp.functions, name) for name in sp.functions.__all__},
-    "pi": sp.pi,
-    "E": sp.E,
-    "abs": sp.Abs,
-    "max": sp.Max,
-    "min": sp.Min,
-}
-_SYNTAX = (
-    *(ast.Expression, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Tuple),
-    *(ast.operator, ast.unaryop, ast.cmpop, ast.Load),
-)
+_SYMBOLS = {"x": x, "pi": sp.pi, "E": sp.E}
+_FUNCTIONS = FUNCTIONS | {name: getattr(sp.functions, name) for name in sp.functions.__all__}
+_MAX_DEGREE = 10**5
+"""Higher than for other formulas, since an activation is never multiplied out."""
 
 
 def as_expression(given: Any) -> sp.Expr:
     """The activation as an expression in ``x``, with exact numbers so that it prints in full."""
-    expression = _parse(given) if isinstance(given, str) else given
-    if isinstance(expression, sp.FunctionClass | sp.Lambda) and 1 in expression.nargs:
-        expression = expression(x)
-    if not isinstance(expression, sp.Expr) or len(expression.free_symbols) != 1:
-        raise _not_an_activation(given)
-    exact = {number: sp.Rational(repr(float(number))) for number in expression.atoms(sp.Float)}
-    return expression.xreplace(exact | dict.fromkeys(expression.free_symbols, x))
-
-
-def _not_an_activation(given: Any) -> InputError:
-    return InputError(
+    expected = (
         f"activation must be one of {', '.join(NAMES)}, or an expression in one variable "
         f"such as 'Max(x, x/10)', not {given!r}"
     )
+    try:
+        expression = _parse(given) if isinstance(given, str) else given
+    except InputError as error:
+        raise InputError(f"{expected} ({error})") from None
+    if isinstance(expression, sp.FunctionClass | sp.Lambda) and 1 in expression.nargs:
+        expression = expression(x)
+    if not isinstance(expression, sp.Expr) or len(expression.free_symbols) != 1:
+        raise InputError(expected)
+    exact = {number: sp.Rational(as_written(number)) for number in expression.atoms(sp.Float)}
+    return expression.xreplace(exact | dict.fromkeys(expression.free_symbols, x))
 
 
 def _parse(text: str) -> Any:
-    """SymPy's parser runs its input as Python, so it is given only arithmetic on known words."""
-    try:
-        for node in ast.walk(ast.parse(text.strip(), mode="eval")):
-            number = isinstance(node, ast.Constant) and isinstance(node.value, int | float)
-            word = isinstance(node, ast.Name) and node.id in _WORDS
-            if not (number or word or isinstance(node, _SYNTAX)):
-                raise SyntaxError
-        return sp.sympify(text.strip(), locals=dict(_WORDS))
-    except (SyntaxError, TypeError, ValueError, AttributeError):
-        raise _not_an_activation(text) from None
+    """A function by its name, or a formula. Decimals combine as floats, as they do in SymPy."""
+    text = re.sub("#.*", "", text).strip()
+    return _FUNCTIONS.get(text) or parse_formula(
+        text, _SYMBOLS, functions=_FUNCTIONS, decimal=sp.Float, max_degree=_MAX_DEGREE
+    )
 
 
 @dataclass(frozen=True)

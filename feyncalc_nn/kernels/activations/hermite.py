@@ -72,22 +72,22 @@ class HermiteDual:
             found = np.cumsum(table**2, axis=0)[_STEP - 1 :: _STEP]
             tails = np.abs(squares - found) / np.where(squares > 0, squares, 1)
             lengths = np.arange(_STEP, terms + 1, _STEP)
-            serves = (TOLERANCE / np.maximum(tails.max(axis=1), TOLERANCE)) ** (1 / lengths)
-            if size.max() <= serves[-1]:
+            largest_rho = (TOLERANCE / np.maximum(tails.max(axis=1), TOLERANCE)) ** (1 / lengths)
+            if size.max() <= largest_rho[-1]:
                 break
-        rungs = np.searchsorted(np.maximum.accumulate(serves)[:-1], size)
+        length_index = np.searchsorted(np.maximum.accumulate(largest_rho)[:-1], size)
 
         # Most entries are summed in place, where the coefficients broadcast; the rest one by one.
-        common = int(np.searchsorted(np.cumsum(np.bincount(rungs.ravel())), 0.95 * rho.size))
+        common = int(np.searchsorted(np.cumsum(np.bincount(length_index.ravel())), 0.95 * rho.size))
         result = _mehler(table[: lengths[common]], rho, left, right)
         left, right = np.broadcast_to(left, rho.shape), np.broadcast_to(right, rho.shape)
-        while (rest := rungs > common).any():
+        while (rest := length_index > common).any():
             common = min(2 * common + 1, len(lengths) - 1)
-            now = rest & (rungs <= common)
+            now = rest & (length_index <= common)
             result[now] = _mehler(table[: lengths[common]], rho[now], left[now], right[now])
         result[itself] = squares[left[itself]]
 
-        slow = size > serves[-1]
+        slow = size > largest_rho[-1]
         i, j = np.minimum(left[slow], right[slow]), np.maximum(left[slow], right[slow])
         bounds = size[slow] ** terms * np.sqrt(tails[-1, i] * tails[-1, j])
         entries = np.column_stack([rho[slow], variances[i], variances[j]])
