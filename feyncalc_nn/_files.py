@@ -1,11 +1,13 @@
 """Writing files so that a failure or an interruption never leaves half of one."""
 
+import json
 import os
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from feyncalc_nn.errors import InputError
 
@@ -86,3 +88,19 @@ def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
+
+
+def read_json(path: PathLike, kind: str, limit: int) -> Any:
+    """The content of a file of at most ``limit`` bytes. ``kind`` names what it should be."""
+    try:
+        with as_path(path).open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > limit:
+        raise InputError(f"{path} is larger than {limit:,} bytes: it is no {kind}")
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        cause = f"is not JSON, as a {kind} must be, or is cut short"
+        raise InputError(f"{path} {cause}: {error}") from None
