@@ -6,7 +6,7 @@ import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 
-from feyncalc_nn.teacher_student.equations.equations import Step
+from feyncalc_nn.teacher_student.equations import Step
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}

@@ -11,7 +11,7 @@ from functools import cache
 
 import sympy
 
-from feyncalc_nn.teacher_student.equations.equations import Equations, Step
+from feyncalc_nn.teacher_student.equations import Equations, Step
 
 alpha, K, T, epsilon, q, u = sympy.symbols("alpha K T epsilon q u", positive=True)
 noise = sympy.Symbol("sigma^2", positive=True)

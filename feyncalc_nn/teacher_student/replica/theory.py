@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 
 from feyncalc_nn import _checks
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.teacher_student.equations.equations import Equations
+from feyncalc_nn.teacher_student.equations import Equations
 from feyncalc_nn.teacher_student.replica import derivation as derived
 from feyncalc_nn.teacher_student.replica.branches import Branches, Point
 

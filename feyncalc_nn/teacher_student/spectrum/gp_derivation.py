@@ -11,7 +11,7 @@ from functools import cache
 import sympy
 
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.teacher_student.equations.equations import Equations, Step
+from feyncalc_nn.teacher_student.equations import Equations, Step
 
 N, v, kappa, epsilon = sympy.symbols("N v kappa epsilon", positive=True)
 value, amplitude = sympy.symbols("lambda_p a_p", positive=True)

@@ -17,7 +17,7 @@ from feyncalc_nn._arrays import check_finite, real_array
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.network import Network, check_network
-from feyncalc_nn.teacher_student.equations.equations import Equations
+from feyncalc_nn.teacher_student.equations import Equations
 from feyncalc_nn.teacher_student.spectrum import gp, gp_derivation
 from feyncalc_nn.teacher_student.spectrum import levels as spectra_levels
 from feyncalc_nn.teacher_student.spectrum import measured as spectra_measured
