@@ -4,6 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,8 +58,6 @@ def run_curve(
 
     ``inputs`` are files that the run reads, which no output may replace.
     """
-    from feyncalc_nn.curves.table import as_text
-
     _check_paths(output, plot, [*inputs, *filter(None, (checkpoint, resume))])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ReliabilityWarning)
@@ -80,7 +79,9 @@ def run_curve(
         if as_json:
             print_json(curve.to_dict())
         else:
-            print(as_text(curve, without=[*warned, *stopped]))
+            print(
+                replace(curve, notes=tuple(n for n in curve.notes if n not in [*warned, *stopped]))
+            )
         sys.stdout.flush()
         for message, category in warned.items():
             warnings.warn(message, category, stacklevel=1)

@@ -1,19 +1,21 @@
 """The record of a learning curve."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from feyncalc_nn._text import printable
 from feyncalc_nn.curves.comparison import Comparison, Estimate, column, plain
+from feyncalc_nn.curves.labels import number, settings_lines, theory_name
+from feyncalc_nn.curves.result import Result
 from feyncalc_nn.errors import InputError
-
-__all__ = ["Curve", "Estimate"]
 
 
 @dataclass(frozen=True, eq=False)
-class Curve(Comparison):
+class Curve(Result):
     """An observable against the size of the training set: theories beside simulation.
 
     Attributes:
@@ -29,6 +31,9 @@ class Curve(Comparison):
         extras: Further results, such as ``"counts"``, the class counts at each size.
         pool_error: By key of ``theory``, the standard error that comes from measuring the
             moments on a pool of finite size.
+
+    >>> fc.learning_curve(fc.SyntheticTask(), sizes=[4, 20], order=0, trials=0).theory["0"].shape
+    (2,)
     """
 
     settings: dict[str, Any]
@@ -46,21 +51,50 @@ class Curve(Comparison):
         if not np.all(np.isfinite(sizes) & (sizes >= 0)):
             raise InputError("sizes must be finite and not negative")
         self._freeze(len(sizes))
-        errors = {
-            key: column(f"pool_error {key}", values, len(sizes))
-            for key, values in self.pool_error.items()
-        }
+        errors = {k: column(f"pool_error {k}", v, len(sizes)) for k, v in self.pool_error.items()}
         for key, depth in (("counts", 2), ("alphas", 1)):
             shape = np.shape(self.extras.get(key, ()))
             if key in self.extras and (len(shape), shape[:1]) != (depth, sizes.shape):
                 raise InputError(f"{key} must have one entry for each size")
         limits = {key: float(value) for key, value in self.limits.items() if np.isfinite(value)}
-        object.__setattr__(self, "sizes", sizes)
-        object.__setattr__(self, "limits", limits)
-        object.__setattr__(self, "extras", plain(self.extras))
-        object.__setattr__(self, "pool_error", errors)
+        vars(self).update(sizes=sizes, limits=limits, extras=plain(self.extras), pool_error=errors)
 
     def to_dict(self) -> dict[str, Any]:
-        """The record that ``--json`` prints and :func:`load_curve` reads."""
         more = {"limits": self.limits, "pool_error": self.pool_error, **self.extras}
         return self._record({"sizes": self.sizes}, more)
+
+    def _comparison(self) -> Comparison:
+        columns = {}
+        if "counts" in self.extras:
+            columns["counts"] = ["+".join(map(str, row)) for row in self.extras["counts"]]
+        if "alphas" in self.extras and not self.settings.get("size_unit"):
+            columns["alpha"] = [f"{alpha:g}" for alpha in self.extras["alphas"]]
+        return Comparison(
+            **self._shared,
+            x=self.sizes,
+            parameter=None,
+            facts=list(self._facts()),
+            marks={"transition": self._size_at("alpha"), "spinodal": self._size_at("spinodal")},
+            more_columns=columns,
+            limits=self.limits,
+            pool_error=self.pool_error,
+        )
+
+    def _facts(self) -> Iterator[str]:
+        if own := [
+            f"{theory_name(k)}: {number(v)}" for k, v in self.limits.items() if k != "exact"
+        ]:
+            yield f"Limit of each approximation as D → ∞: {'; '.join(own)}"
+        if "exact" in self.limits:
+            yield f"Exact value at D → ∞: {number(self.limits['exact'])}"
+        for key, value in self.extras.items():
+            if isinstance(value, dict) and "summary" in value:
+                yield printable(value["summary"])
+            elif isinstance(value, dict):
+                yield from settings_lines({key.capitalize(): value})
+
+    def _size_at(self, key: str) -> float | None:
+        """A committee's transition is stored in units of dK; the axis may count examples."""
+        alpha = (self.extras.get("transition") or {}).get(key)
+        largest = max(self.extras.get("alphas", [0]))
+        return float(alpha * self.sizes.max() / largest) if alpha is not None and largest else None

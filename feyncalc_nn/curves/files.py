@@ -6,20 +6,13 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from feyncalc_nn import _files
-from feyncalc_nn.curves.comparison import DATA_SUFFIXES, Comparison
+
+def as_json(record: dict[str, Any]) -> str:
+    """The record as it is, which ``storage`` reads back."""
+    return json.dumps(record, indent=2, allow_nan=False) + "\n"
 
 
-def save_numbers(result: Comparison, path: _files.PathLike) -> None:
-    """Write JSON or CSV, as the name's ending says."""
-    record = result.to_dict()
-    if _files.suffix_of(path, DATA_SUFFIXES) == ".json":
-        _files.write_text(path, json.dumps(record, indent=2, allow_nan=False) + "\n")
-    else:
-        _files.write_text(path, _as_csv(record))
-
-
-def _as_csv(record: dict[str, Any]) -> str:
+def as_csv(record: dict[str, Any]) -> str:
     """One row per point, with the record's nested keys joined by dots as the header.
 
     What holds for the whole result, such as the settings, is repeated in each row. Any reader

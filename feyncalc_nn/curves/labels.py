@@ -1,11 +1,19 @@
-"""The words that tables and plots use for theories, limits and settings."""
+"""The words that tables and plots use for numbers, theories and settings."""
 
+import math
 from typing import Any
 
 from feyncalc_nn._text import printable
 
 _BOOKKEEPING = ("version", "fingerprint", "format", "divided_by", "networks")
 _NEED_DEPTH = ("activation", "sigma_w2", "sigma_u2", "residual")
+
+
+def number(value: float, *, fixed_from: float = 1e-3, digits: int = 4) -> str:
+    """Six decimals or, for very small and large values, an exponent and ``digits`` decimals."""
+    if not math.isfinite(value):
+        return "n/a"
+    return f"{value:.6f}" if value == 0 or fixed_from <= abs(value) < 1e4 else f"{value:.{digits}e}"
 
 
 def theory_name(key: str) -> str:

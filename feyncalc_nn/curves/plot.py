@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -10,45 +11,49 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from feyncalc_nn import _checks, _files
+from feyncalc_nn import _checks
 from feyncalc_nn.curves import style
-from feyncalc_nn.curves.comparison import PLOT_SUFFIXES
-from feyncalc_nn.curves.curve import Curve
+from feyncalc_nn.curves.comparison import Comparison
 from feyncalc_nn.curves.labels import theory_name
-from feyncalc_nn.curves.scan import Scan
 from feyncalc_nn.errors import InputError
 
 DOTS_PER_INCH = 200
 
 
-def plot(
-    result: Curve | Scan,
+def draw(
+    result: Comparison,
     ax: Any,
-    *,
-    theories: Sequence[str] | None,
-    residuals: bool,
-    limits: bool,
-    color: Any,
-    label: str | None,
-    title: str | None,
+    theories: Sequence[str] | None = None,
+    residuals: bool = True,
+    limits: bool = True,
+    color: Any = None,
+    label: str | None = None,
+    title: str | None = None,
 ) -> Axes:
     """Draw the result; the arguments are those of ``Curve.plot``."""
     keys = _chosen(result, theories)
     if ax is None:
         from matplotlib import pyplot
 
-        ax = _panels(pyplot.figure(), residuals and _has_residuals(result))
+        ax = _panels(pyplot.figure(), result, residuals)
     main, below = _main_and_residual(ax)
     looks = {key: style.line(key, list(result.theory), color) for key in keys}
-    x = result.values if isinstance(result, Scan) else result.sizes
-    style.label_axes(result, x, main, below)
+    x = result.x
+    style.label_axes(result, main, below)
 
-    entries = _draw_theories(result, x, main, looks)
+    entries = [
+        (_draw_line(main, x, result.theory[key], look), style.literal(theory_name(key)))
+        for key, look in looks.items()
+    ]
     if (simulated := result.simulation) is not None:
         bars = main.errorbar(x, simulated.value, simulated.error, **style.points(color))
         entries.append((bars, "simulation"))
         if below is not None:
-            _draw_residuals(result, x, below, looks)
+            # Theory minus simulation, around the simulation's own error bars at zero.
+            below.axhline(0, color="0.6", linewidth=0.6)
+            below.errorbar(x, np.zeros(len(x)), simulated.error, **style.points(None))
+            for key, look in looks.items():
+                _draw_line(below, x, result.theory[key] - simulated.value, look)
     if limits:
         entries += _draw_marks(result, main, looks, color)
     _keep_trusted_in_view(result, main, below, keys, overlay=color is not None)
@@ -60,7 +65,7 @@ def plot(
                 shade = _shade(edges, axes)
         else:
             # Overlaid results each have their own range, so each is shaded along its own line.
-            shade = _halo(edges, x, result.theory[series[-1]], main, color)
+            shade = _shade_along_line(edges, x, result.theory[series[-1]], main, color)
         entries.append((shade, "series not reliable"))
 
     for artist, name in entries[:1] if label is not None else entries:
@@ -72,32 +77,18 @@ def plot(
     return main
 
 
-def save_plot(result: Curve | Scan, path: _files.PathLike) -> None:
-    """Write the default plot. No window opens, and pyplot's state is left alone."""
-    suffix = _files.suffix_of(path, PLOT_SUFFIXES)
+def as_image(result: Comparison, file_format: str) -> bytes:
+    """The default plot. No window opens, and pyplot's state is left alone."""
+    figure, image = Figure(), io.BytesIO()
+    draw(result, _panels(figure, result, residuals=True))
     # Journals refuse the Type 3 fonts that Matplotlib embeds by default.
-    with _files.atomic(path) as temporary, mpl.rc_context({"pdf.fonttype": 42}):
-        _figure(result).savefig(temporary, format=suffix[1:], dpi=DOTS_PER_INCH)
-
-
-def as_png(result: Curve | Scan) -> bytes:
-    """The default plot, for a notebook."""
-    image = io.BytesIO()
-    _figure(result).savefig(image, format="png", dpi=DOTS_PER_INCH)
+    with mpl.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(image, format=file_format, dpi=DOTS_PER_INCH)
     return image.getvalue()
 
 
-def _figure(result: Curve | Scan) -> Figure:
-    figure = Figure()
-    result.plot(_panels(figure, _has_residuals(result)))
-    return figure
-
-
-def _has_residuals(result: Curve | Scan) -> bool:
-    return result.simulation is not None and bool(result.theory)
-
-
-def _panels(figure: Figure, residuals: bool) -> Any:
+def _panels(figure: Figure, result: Comparison, residuals: bool) -> Any:
+    residuals = residuals and result.simulation is not None and bool(result.theory)
     figure.set_layout_engine("constrained")
     figure.set_size_inches(5.6, 5.0 if residuals else 3.8)
     return figure.subplots(2, sharex=True, height_ratios=(5, 2)) if residuals else figure.subplots()
@@ -110,7 +101,7 @@ def _main_and_residual(ax: Any) -> tuple[Axes, Axes | None]:
     return panels[0], panels[1] if len(panels) == 2 else None
 
 
-def _chosen(result: Curve | Scan, theories: Sequence[str] | None) -> list[str]:
+def _chosen(result: Comparison, theories: Sequence[str] | None) -> list[str]:
     if theories is None:
         return [key for key, values in result.theory.items() if np.isfinite(values).any()]
     listed = [theories] if isinstance(theories, str) else theories
@@ -126,63 +117,30 @@ def _draw_line(ax: Axes, x: np.ndarray, y: np.ndarray, look: dict[str, Any]) -> 
     return ax.plot(x[order], y[order], **look, **(dots if alone.any() else {}))[0]
 
 
-def _draw_theories(
-    result: Curve | Scan, x: np.ndarray, ax: Axes, looks: dict[str, dict[str, Any]]
-) -> list[tuple[Any, str]]:
-    return [
-        (_draw_line(ax, x, result.theory[key], look), style.literal(theory_name(key)))
-        for key, look in looks.items()
-    ]
-
-
-def _draw_residuals(
-    result: Curve | Scan, x: np.ndarray, ax: Axes, looks: dict[str, dict[str, Any]]
-) -> None:
-    """Theory minus simulation, around the simulation's own error bars at zero."""
-    assert result.simulation is not None
-    ax.axhline(0, color="0.6", linewidth=0.6)
-    ax.errorbar(x, np.zeros(len(x)), result.simulation.error, **style.points(None))
-    for key, look in looks.items():
-        _draw_line(ax, x, result.theory[key] - result.simulation.value, look)
-
-
 def _draw_marks(
-    result: Curve | Scan, ax: Axes, looks: dict[str, dict[str, Any]], color: Any
+    result: Comparison, ax: Axes, looks: dict[str, dict[str, Any]], color: Any
 ) -> list[tuple[Any, str]]:
     """Thin lines for the values at D → ∞, a phase transition, or the optimum of a scan."""
     ink = "0.2" if color is None else color
     marks: list[tuple[Any, float | None, str, Any, str]] = []
-    if isinstance(result, Scan):
-        best = result.optimum.at if result.optimum else None
-        marks += [(ax.axvline, best, "optimum", ink, "-")]
-        marks += [(ax.axvline, result.critical_gain, "critical gain", "0.2", ":")]
-    else:
-        highest = [key for key in looks if key.isdecimal()][-1:]
-        for key in highest + [key for key in looks if not key.isdecimal()]:
-            name = rf"{style.literal(theory_name(key))}, $D \to \infty$"
-            marks += [(ax.axhline, result.limits.get(key), name, looks[key]["color"], "--")]
-        if color is None or "resummed" in looks:
-            marks += [(ax.axhline, result.limits.get("exact"), r"exact, $D \to \infty$", ink, ":")]
-        for key, name, dashes in (("alpha", "transition", "-"), ("spinodal", "spinodal", ":")):
-            marks += [(ax.axvline, _transition(result, key), name, ink, dashes)]
+    highest = [key for key in looks if key.isdecimal()][-1:]
+    for key in highest + [key for key in looks if not key.isdecimal()]:
+        name = rf"{style.literal(theory_name(key))}, $D \to \infty$"
+        marks += [(ax.axhline, result.limits.get(key), name, looks[key]["color"], "--")]
+    if color is None or "resummed" in looks:
+        marks += [(ax.axhline, result.limits.get("exact"), r"exact, $D \to \infty$", ink, ":")]
+    for (name, at), dashes in zip(result.marks.items(), cycle("-:")):
+        # Overlaid scans share their critical gain, so it takes the colour of none.
+        marks += [(ax.axvline, at, name, "0.2" if name == "critical gain" else ink, dashes)]
     return [
-        (draw(at, color=shade, linestyle=dashes, linewidth=0.9, zorder=1.5), name)
-        for draw, at, name, shade, dashes in marks
+        (line(at, color=shade, linestyle=dashes, linewidth=0.9, zorder=1.5), name)
+        for line, at, name, shade, dashes in marks
         if at is not None
     ]
 
 
-def _transition(curve: Curve, key: str) -> float | None:
-    """A committee's transition is stored in units of dK; the axis may count examples."""
-    alpha = (curve.extras.get("transition") or {}).get(key)
-    alphas = curve.extras.get("alphas")
-    if alpha is None or not alphas or max(alphas) == 0:
-        return None
-    return float(alpha * curve.sizes.max() / max(alphas))
-
-
 def _keep_trusted_in_view(
-    result: Curve | Scan, main: Axes, below: Axes | None, keys: list[str], *, overlay: bool
+    result: Comparison, main: Axes, below: Axes | None, keys: list[str], *, overlay: bool
 ) -> None:
     """Let a series that has run away leave the frame, or it would flatten every other line."""
     if result.valid is None or overlay:
@@ -230,7 +188,9 @@ def _shade(ranges: np.ndarray, ax: Axes) -> Any:
     return span
 
 
-def _halo(ranges: np.ndarray, x: np.ndarray, y: np.ndarray, ax: Axes, color: Any) -> Any:
+def _shade_along_line(
+    ranges: np.ndarray, x: np.ndarray, y: np.ndarray, ax: Axes, color: Any
+) -> Any:
     order = np.argsort(x, kind="stable")
     x, y, place = x[order].astype(float), y[order], ax.xaxis.get_transform().transform
     for low, high in ranges.clip(x[0], x[-1]):

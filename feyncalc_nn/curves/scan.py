@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from feyncalc_nn._text import printable
 from feyncalc_nn.curves.comparison import Comparison, Estimate, column
+from feyncalc_nn.curves.labels import number, theory_name
+from feyncalc_nn.curves.result import Result
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,10 @@ class Optimum:
         theory: The key of the theory that was optimised.
         interior: False where the best point is an end of the range, so that a wider range may
             hold a better one.
+
+    >>> options = {"parameter": "ridge", "values": [0.1, 1], "size": 4, "observable": "loss"}
+    >>> 0.1 <= fc.scan(fc.SyntheticTask(), **options).optimum.at <= 1
+    True
     """
 
     at: float
@@ -28,7 +35,7 @@ class Optimum:
 
 
 @dataclass(frozen=True, eq=False)
-class Scan(Comparison):
+class Scan(Result):
     """An observable against one hyperparameter, at a fixed size of the training set.
 
     ``settings``, ``theory``, ``valid``, ``simulation`` and ``notes`` are as in :class:`Curve`.
@@ -38,6 +45,9 @@ class Scan(Comparison):
         values: Its values.
         optimum: The best setting, or ``None`` if the theory singles out none.
         critical_gain: In a scan over ``sigma_w2``, the gain at the edge of chaos, if there is one.
+
+    >>> fc.scan(fc.SyntheticTask(), parameter="ridge", values=[0.1, 1], size=4).values
+    array([0.1, 1. ])
     """
 
     settings: dict[str, Any]
@@ -51,13 +61,21 @@ class Scan(Comparison):
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "values", column("values", self.values, None, dtype=None))
+        vars(self).update(values=column("values", self.values, None, dtype=None))
         self._freeze(len(self.values))
 
     def to_dict(self) -> dict[str, Any]:
-        """The record that :meth:`save` writes as JSON and :func:`load_scan` reads."""
-        more = {
-            "optimum": None if self.optimum is None else vars(self.optimum),
-            "critical_gain": self.critical_gain,
-        }
+        more = {"optimum": self.optimum and vars(self.optimum), "critical_gain": self.critical_gain}
         return self._record({"parameter": self.parameter, "values": self.values}, more)
+
+    def _comparison(self) -> Comparison:
+        name, best, facts = printable(self.parameter), self.optimum, []
+        if best is not None:
+            source = theory_name(best.theory)
+            facts.append(f"Optimum ({source}): {number(best.value)} at {name} = {best.at:.4g}")
+        if self.critical_gain is not None:
+            facts.append(f"Critical gain: {name} = {self.critical_gain:.4g}")
+        marks = {"optimum": best.at if best else None, "critical gain": self.critical_gain}
+        return Comparison(
+            **self._shared, x=self.values, parameter=self.parameter, facts=facts, marks=marks
+        )

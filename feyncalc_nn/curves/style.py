@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from feyncalc_nn._text import printable
-from feyncalc_nn.curves.curve import Curve
-from feyncalc_nn.curves.scan import Scan
+from feyncalc_nn.curves.comparison import Comparison
 
 # Okabe and Ito's palette, which readers with any colour vision can tell apart. Each colour has
 # its own dashes, so that a print in grey can be read too.
@@ -77,9 +76,10 @@ def points(color: Any) -> dict[str, Any]:
     }
 
 
-def label_axes(result: Curve | Scan, x: np.ndarray, main: Axes, below: Axes | None) -> None:
+def label_axes(result: Comparison, main: Axes, below: Axes | None) -> None:
     """Name the axes, and make the horizontal one logarithmic if the points ask for it."""
-    if isinstance(result, Scan):
+    x = result.x
+    if result.parameter is not None:
         name = _PARAMETER_NAMES.get(result.parameter, literal(result.parameter))
     elif unit := result.settings.get("size_unit"):
         name = f"training points / {literal(str(unit))}"

@@ -4,13 +4,40 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import sympy
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE
 
-from feyncalc_nn._display import exporter
 from feyncalc_nn._files import PathLike, write_text
+
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[margin=2cm]{geometry}
+\usepackage{amsmath}
+\setlength{\parindent}{0pt}
+"""
+
+
+class _Printer(LatexPrinter):
+    """Writes as on a blackboard: sums without limits, ∂_v, c′, and 1 − q rather than −q + 1."""
+
+    def _print_Sum(self, expr: sympy.Sum) -> str:
+        return rf"\sum_{{{self._print(expr.variables[0])}}} {self._print(expr.function)}"
+
+    def _print_Derivative(self, expr: sympy.Derivative) -> str:
+        inner = self.parenthesize(expr.expr, PRECEDENCE["Mul"])
+        return rf"\partial_{{{self._print(expr.variables[0])}}} {inner}"
+
+    def _hprint_Function(self, name: str) -> str:
+        return name if name.endswith("'") else super()._hprint_Function(name)
+
+    def _as_ordered_terms(self, expr: sympy.Expr, order: str | None = None) -> list[sympy.Expr]:
+        return sorted(
+            expr.as_ordered_terms(),
+            key=lambda term: (term.could_extract_minus_sign(), sympy.count_ops(term)),
+        )
 
 
 @dataclass(frozen=True)
-class Step:
+class Stage:
     """One equation. Its ``reason`` is LaTeX text, with mathematics between dollar signs."""
 
     name: str
@@ -18,20 +45,26 @@ class Step:
     left: sympy.Expr
     right: sympy.Expr
 
-    @property
-    def equation(self) -> sympy.Eq:
-        return sympy.Eq(self.left, self.right, evaluate=False)
+    def latex(self) -> str:
+        printer = _Printer({"ln_notation": True, "inv_trig_style": "full"})
+        # Only the source's own equations carry a number, so that the text's references are plain.
+        tag = rf" \tag{{{self.name[1:-1]}}}" if self.name.startswith("(") else ""
+        return f"{printer.doprint(self.left)} = {printer.doprint(self.right)}{tag}"
 
 
 class Equations(Mapping[str, sympy.Eq]):
-    """The equations of a derivation by name, in the order in which they follow."""
+    """The equations of a derivation by name, in the order in which they follow.
 
-    def __init__(self, title: str, *steps: Step) -> None:
+    >>> fc.ReplicaTheory().equations()["kernel"]
+    Eq(c(z), 2*asin(T*z/(T + 1))/pi)
+    """
+
+    def __init__(self, title: str, *steps: Stage) -> None:
         self._title = title
         self._steps = {step.name: step for step in steps}
 
     def __getitem__(self, name: str) -> sympy.Eq:
-        return self._steps[name].equation
+        return sympy.Eq(self._steps[name].left, self._steps[name].right, evaluate=False)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._steps)
@@ -43,16 +76,17 @@ class Equations(Mapping[str, sympy.Eq]):
         return "\n".join(f"{s.name}: {s.left} = {s.right}" for s in self._steps.values())
 
     def latex(self, *, standalone: bool = False) -> str:
-        """The derivation as LaTeX for amsmath: a fragment, or a whole document."""
-        return exporter("teacher_student.equations.typeset").latex(
-            self._title, self._steps.values(), standalone=standalone
+        """Return LaTeX for amsmath: a fragment or, if ``standalone``, a whole document."""
+        body = f"\\section*{{{self._title}}}\n" + "".join(
+            f"{step.reason}\n\\begin{{equation*}}\n{step.latex()}\n\\end{{equation*}}\n"
+            for step in self._steps.values()
         )
+        return f"{_PREAMBLE}\\begin{{document}}\n{body}\\end{{document}}\n" if standalone else body
 
     def save(self, path: PathLike) -> None:
-        """Write a LaTeX document that pdflatex compiles."""
+        """Write to ``path`` a LaTeX document that pdflatex compiles."""
         write_text(path, self.latex(standalone=True))
 
     def _repr_markdown_(self) -> str:
-        return exporter("teacher_student.equations.typeset").markdown(
-            self._title, self._steps.values()
-        )
+        steps = (f"{step.reason}\n\n$${step.latex()}$$" for step in self._steps.values())
+        return "\n\n".join([f"**{self._title}**", *steps])

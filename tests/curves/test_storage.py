@@ -1,6 +1,8 @@
 import csv
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -79,13 +81,13 @@ def test_the_least_record_loads_as_windows_saves_it(tmp_path, encoding):
     ("change", "message"),
     [
         ({"format": 2}, "has format 2; this version reads format 1"),
-        ({"sizes": None}, "lacks 'sizes'"),
-        ({"sizes": ["4", "20", "100", "400"]}, "sizes must be a list of numbers"),
+        ({"sizes": None}, "missing required field `sizes`"),
+        ({"sizes": ["4", "20", "100", "400"]}, r"got `str` - at `\$.sizes\[0\]`"),
         ({"sizes": [4, 20]}, "theory 0 has 4 entries where 2"),
-        ({"theory": []}, "theory must be a dict"),
-        ({"valid": ["no"] * 4}, "valid must hold true or false"),
-        ({"simulation": {"value": [1, 2, 3, 4]}}, "lacks 'error'"),
-        ({"limits": {"1": "x"}}, "not a saved curve"),
+        ({"theory": []}, r"Expected `object`, got `array` - at `\$.theory`"),
+        ({"valid": ["no"] * 4}, r"Expected `bool`, got `str` - at `\$.valid\[0\]`"),
+        ({"simulation": {"value": [1, 2, 3, 4]}}, r"field `error` - at `\$.simulation`"),
+        ({"limits": {"1": "x"}}, r"not a saved curve: .* at `\$.limits"),
         ({"counts": [1, 2]}, "counts must"),
     ],
 )
@@ -93,6 +95,21 @@ def test_a_damaged_record_is_refused_with_its_fault(tmp_path, change, message):
     (tmp_path / "c.json").write_text(json.dumps(example_curve().to_dict() | change))
     with pytest.raises(fc.InputError, match=message):
         fc.load_curve(tmp_path / "c.json")
+
+
+def test_keys_of_a_later_release_are_kept(tmp_path):
+    record = example_curve().to_dict() | {"new": [True, None], "empty": None, "caf\udce9": 1}
+    (tmp_path / "c.json").write_text(json.dumps(record))
+    assert fc.load_curve(tmp_path / "c.json").to_dict() == record
+
+
+def test_only_a_plot_loads_matplotlib(tmp_path):
+    code = (
+        "import sys, feyncalc_nn as fc; curve = fc.load_curve(sys.argv[1]); str(curve);"
+        "curve.save(sys.argv[2]); sys.exit('matplotlib' in sys.modules)"
+    )
+    paths = [SAMPLES / "curve-format-1.json", tmp_path / "c.csv"]
+    assert subprocess.run([sys.executable, "-c", code, *paths]).returncode == 0
 
 
 def test_other_files_are_refused(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Small records with every field filled, for the tests of storage and export."""
 
-from feyncalc_nn.curves.curve import Curve, Estimate
+from feyncalc_nn.curves.comparison import Estimate
+from feyncalc_nn.curves.curve import Curve
 from feyncalc_nn.curves.scan import Optimum, Scan
 
 

@@ -11,7 +11,7 @@ from functools import cache
 
 import sympy
 
-from feyncalc_nn.teacher_student.equations import Equations, Step
+from feyncalc_nn.teacher_student.equations import Equations, Stage
 
 alpha, K, T, epsilon, q, u = sympy.symbols("alpha K T epsilon q u", positive=True)
 noise = sympy.Symbol("sigma^2", positive=True)
@@ -104,7 +104,7 @@ def equations(finite: bool) -> Equations:
         r"$q$ of a student unit with its own teacher unit remains. "
     )
     saddles = [
-        Step(
+        Stage(
             f"saddle-{overlap}",
             rf"Setting $\partial F / \partial {overlap} = 0$ gives",
             overlap / (1 - overlap),
@@ -114,14 +114,16 @@ def equations(finite: bool) -> Equations:
     ]
     return Equations(
         "Replica theory of the committee machine" + ("" if finite else " with many units"),
-        Step("kernel", "Two units of gain $T$ with overlap $z$ have the covariance", c(z), ARCSINE),
-        Step(
+        Stage(
+            "kernel", "Two units of gain $T$ with overlap $z$ have the covariance", c(z), ARCSINE
+        ),
+        Stage(
             "error",
             overlaps + "The error is the variance of a label that the posterior mean leaves over:",
             epsilon,
             model.error,
         ),
-        Step(
+        Stage(
             "free-energy",
             r"With $\alpha = N/(dK)$, Gaussian residuals and the Gaussian prior, the free energy "
             "per weight is",
@@ -129,7 +131,7 @@ def equations(finite: bool) -> Equations:
             alpha / 2 * sympy.log(epsilon) - model.entropy,
         ),
         *saddles,
-        Step(
+        Stage(
             "branch",
             r"The symmetric solution $q = 0$ always exists. On the specialised branch, $q > 0$ and",
             alpha,

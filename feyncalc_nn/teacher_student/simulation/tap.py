@@ -29,7 +29,7 @@ MAX_MAGNITUDE = 1e12
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
+class TapPrediction:
     """The Gaussian law of a new label. Its ``variance`` includes the noise."""
 
     mean: np.ndarray
@@ -99,11 +99,11 @@ class TapRegressor:
             )
         return self
 
-    def predict(self, X: ArrayLike) -> Prediction:
+    def predict(self, X: ArrayLike) -> TapPrediction:
         """The mean (13) and the variance of the label of each row of X."""
         fields = self._matching("X", X) @ self.weights_.T
         label = label_law(fields, self.covariance_, self._options.noise)
-        return Prediction(label.mean, label.variance)
+        return TapPrediction(label.mean, label.variance)
 
     def excess_error(self, teacher: ArrayLike) -> float:
         """E(f*(x) − mean)² over Gaussian x, exactly, for teacher weights of shape (units, dim).

@@ -31,7 +31,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Label:
+class LabelLaw:
     """The Gaussian law of each label: its mean μ, its variance S, and the gradient J = ∂μ/∂m."""
 
     mean: np.ndarray
@@ -53,7 +53,7 @@ class Posterior:
     residual: float
 
 
-def label_law(fields: np.ndarray, covariance: np.ndarray, noise: float) -> Label:
+def label_law(fields: np.ndarray, covariance: np.ndarray, noise: float) -> LabelLaw:
     """Equation (13) and its variance, for field means of shape (N, K).
 
     Each unit's own variance is exact, through Owen's T; covariances between units are taken to
@@ -66,7 +66,7 @@ def label_law(fields: np.ndarray, covariance: np.ndarray, noise: float) -> Label
     variances = 1 - 8 * owens_t(scaled, 1 / np.sqrt(1 + 2 * own)) - means**2
     between = np.einsum("ik,ik->i", gradient @ (covariance - np.diag(own)), gradient)
     spread = np.maximum(variances.sum(axis=1) / units + between, 0)
-    return Label(means.sum(axis=1) / math.sqrt(units), noise + spread, gradient)
+    return LabelLaw(means.sum(axis=1) / math.sqrt(units), noise + spread, gradient)
 
 
 def iterate(inputs: np.ndarray, labels: np.ndarray, start: np.ndarray, how: Options) -> Posterior:

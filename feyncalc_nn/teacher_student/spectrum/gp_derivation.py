@@ -11,7 +11,7 @@ from functools import cache
 import sympy
 
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.teacher_student.equations import Equations, Step
+from feyncalc_nn.teacher_student.equations import Equations, Stage
 
 N, v, kappa, epsilon = sympy.symbols("N v kappa epsilon", positive=True)
 value, amplitude = sympy.symbols("lambda_p a_p", positive=True)
@@ -75,27 +75,27 @@ def plateau(kernel: sympy.Expr, z: sympy.Symbol, degree: int) -> sympy.Expr:
     return unlearnt
 
 
-def _large_dim_steps() -> tuple[Step, ...]:
+def _large_dim_steps() -> tuple[Stage, ...]:
     """Why degree s needs of the order of d^s examples."""
     d, s, t, r = sympy.symbols("d s t r", positive=True)
     taylor, count = sympy.Symbol("c_s", positive=True), d**s / sympy.factorial(s)
     left_over = (count * summands().student_norm).subs({value: taylor / count, v: r * d**t / kappa})
     above, below = sympy.fraction(sympy.together(left_over))
     return (
-        Step(
+        Stage(
             "large-d",
             r"For $C = \sum_s c_s (x \cdot x' / d)^s$ and large $d$, the trace $c_s$ of degree $s$ "
             r"is shared by $d^s / s!$ modes:",
             sympy.Symbol("lambda_s"),
             taylor / count,
         ),
-        Step(
+        Stage(
             "unlearnt",
             r"With $N = r d^t$ and $\kappa = N / v$, degree $s$ adds to the Bayes-optimal error",
             sympy.Symbol("G_s"),
             sympy.powsimp(above / d**s) / sympy.powsimp(sympy.expand(below / d**s)),
         ),
-        Step(
+        Stage(
             "plateau",
             r"As $d \to \infty$ this vanishes for $s < t$ and is $c_s$ for $s > t$. So degree $s$ "
             r"is learnt at $N \sim d^s$, and between two such sizes the error rests at",
@@ -129,7 +129,7 @@ def equations() -> Equations:
     )
     return Equations(
         "The learning curve of a Gaussian process",
-        Step(
+        Stage(
             "(6)",
             r"The kernel has eigenvalues $\lambda_p$ and eigenfunctions $\phi_p$. The student is "
             r"$f = \sum_p w_p \sqrt{\lambda_p} \phi_p$, and the teacher $f_*$ has $a_p$ for $w_p$. "
@@ -139,25 +139,25 @@ def equations() -> Equations:
             epsilon,
             start,
         ),
-        Step("(7)", "and his (7) fixes the order parameter:", v, N / (noise + norm)),
-        Step(
+        Stage("(7)", "and his (7) fixes the order parameter:", v, N / (noise + norm)),
+        Stage(
             "weights",
             "The reweighted prior leaves the weights independent and Gaussian, with mean 0 and",
             sympy.Symbol(r"\operatorname{Var} w_p"),
             terms.weight_variance,
         ),
-        Step("G", "The eigenfunctions are orthonormal, so", norm, _over_modes(terms.student_norm)),
-        Step("H", "and", overlap, _over_modes(terms.squared_overlap)),
-        Step("numerator", "Mode by mode, the numerator of (6) becomes", sympy.numer(start), above),
-        Step(
+        Stage("G", "The eigenfunctions are orthonormal, so", norm, _over_modes(terms.student_norm)),
+        Stage("H", "and", overlap, _over_modes(terms.squared_overlap)),
+        Stage("numerator", "Mode by mode, the numerator of (6) becomes", sympy.numer(start), above),
+        Stage(
             "denominator",
             "Writing 1 as $v (\\sigma^2 + G) / N$, by (7), turns its denominator into",
             sympy.denom(start),
             v / N * below,
         ),
-        Step("(9)", "Their ratio is equation (9),", epsilon, error),
-        Step("(10)", "and (7) is (10):", v, N / (noise + _over_modes(terms.student_norm))),
-        Step(
+        Stage("(9)", "Their ratio is equation (9),", epsilon, error),
+        Stage("(10)", "and (7) is (10):", v, N / (noise + _over_modes(terms.student_norm))),
+        Stage(
             "bayes-optimal",
             r"For a teacher from the prior, $a_p^2$ averages to 1. If also $\sigma_* = \sigma$,",
             epsilon,

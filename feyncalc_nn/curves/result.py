@@ -1,0 +1,107 @@
+"""What a curve and a scan can both do: check their columns, save, plot and print themselves."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feyncalc_nn import _files
+from feyncalc_nn.curves import files, table
+from feyncalc_nn.curves.comparison import (
+    DATA_SUFFIXES,
+    FORMAT,
+    PLOT_SUFFIXES,
+    Comparison,
+    Estimate,
+    column,
+    plain,
+)
+
+
+class Result:
+    """The base of a frozen record with the attributes below. Matplotlib is loaded on first use."""
+
+    settings: dict[str, Any]
+    theory: dict[str, NDArray[np.float64]]
+    valid: NDArray[np.bool_] | None
+    simulation: Estimate | None
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the record that ``--json`` prints and ``save`` writes, in strict JSON's types."""
+        raise NotImplementedError
+
+    def save(self, path: _files.PathLike) -> None:
+        """Write to ``path`` the numbers (.json, .csv) or the plot (.png, .pdf, .svg)."""
+        suffix = _files.suffix_of(path, DATA_SUFFIXES + PLOT_SUFFIXES)
+        if suffix in PLOT_SUFFIXES:
+            from feyncalc_nn.curves.plot import as_image
+
+            image = as_image(self._comparison(), suffix[1:])
+            with _files.atomic(path) as temporary:
+                temporary.write_bytes(image)
+        else:
+            write = files.as_json if suffix == ".json" else files.as_csv
+            _files.write_text(path, write(self.to_dict()))
+
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        theories: Sequence[str] | None = None,
+        residuals: bool = True,
+        limits: bool = True,
+        color: Any = None,
+        label: str | None = None,
+        title: str | None = None,
+    ) -> Any:
+        """Draw theory as lines and simulation with error bars, and return the main axes.
+
+        Args:
+            ax: Matplotlib axes, or a pair whose second takes the residuals. By default, a new
+                pyplot figure.
+            theories: The keys of ``theory`` to draw; by default, all.
+            residuals: Whether a new figure gets a panel of theory minus simulation.
+            limits: Whether to mark the values at D → ∞, or the optimum of a scan.
+            color: One colour for everything, to lay several results on the same axes.
+            label: One legend entry for everything. It is shown as typed.
+            title: A title, shown as typed.
+        """
+        from feyncalc_nn.curves.plot import draw
+
+        return draw(self._comparison(), ax, theories, residuals, limits, color, label, title)
+
+    def __str__(self) -> str:
+        return table.as_text(self._comparison())
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        from feyncalc_nn.curves.plot import as_image
+
+        comparison = self._comparison()
+        return table.as_html(comparison, as_image(comparison, "png"))
+
+    def _comparison(self) -> Comparison:
+        raise NotImplementedError
+
+    @property
+    def _shared(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Result.__annotations__}
+
+    def _freeze(self, length: int) -> None:
+        """Copy the shared attributes, and check that each has one entry per point."""
+        theory = {str(k): column(f"theory {k}", v, length) for k, v in self.theory.items()}
+        valid = None if self.valid is None else column("valid", self.valid, length, bool)
+        if self.simulation is not None:
+            column("the simulated value", self.simulation.value, length)
+        settings, notes = plain(self.settings), tuple(self.notes)
+        vars(self).update(settings=settings, theory=theory, valid=valid, notes=notes)
+
+    def _record(self, axis: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+        head = {"format": FORMAT, "settings": self.settings, **axis, "theory": self.theory}
+        simulation = None if self.simulation is None else vars(self.simulation)
+        rest = {"valid": self.valid, "simulation": simulation, **more, "notes": self.notes}
+        return plain(head | rest)

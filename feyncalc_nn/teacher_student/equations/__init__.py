@@ -1,1 +1,0 @@
-"""Worked derivations as SymPy equations, and their LaTeX."""
