@@ -13,6 +13,7 @@ from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.labels import Label, distinct_labels, listed, plain_label
 from feyncalc_nn.data.limits import MAX_MIXTURE_DIM, check_classes, check_values
 from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.data.task import class_roles, data_settings
 from feyncalc_nn.errors import InputError
 
 
@@ -58,6 +59,9 @@ class GaussianMixture(GenerativeTask):
         targets: The value to be learnt for each class; (−1, 1) by default for two classes.
         fractions: Each class's share of the training set; by default equal.
         test_class: The label of the test point's class; by default the first.
+
+    >>> fc.GaussianMixture([[1, 0], [-1, 0]], np.eye(2), fractions=[0.7, 0.3]).counts(10)
+    (7, 3)
     """
 
     means: Floats
@@ -93,9 +97,9 @@ class GaussianMixture(GenerativeTask):
 
     @classmethod
     def fit(cls, pool: Pool) -> "GaussianMixture":
-        """Gaussianise a pool: take each class's mean and its unbiased covariance.
+        """The mixture with the mean and the unbiased covariance of each class of ``pool``.
 
-        This is the "Gaussianized" data of Lindner et al. (arXiv:2307.16695), section III B 4.
+        This is the "Gaussianized" data of Lindner et al. (2023), section III B 4.
         The pool's targets, fractions and test class carry over.
         """
         if not isinstance(pool, Pool):
@@ -112,16 +116,9 @@ class GaussianMixture(GenerativeTask):
             shifted = pool.inputs[members] - origin
             means.append(origin + shifted.mean(axis=0))
             covariances.append(np.atleast_2d(np.cov(shifted, rowvar=False)))
-        mixture = cls(
-            means,
-            covariances,
-            classes=pool.classes,
-            targets=pool.targets,
-            fractions=pool.fractions,
-            test_class=pool.classes[pool.test_index],
-        )
+        mixture = cls(means, covariances, **class_roles(pool))
         # The pool's fingerprint identifies the fit, and does not depend on how BLAS rounds.
-        mixture._set(_history={**pool._data_settings(), "gaussianised": True})
+        mixture._set(_history={**data_settings(pool), "gaussianised": True})
         return mixture
 
     def _sample(self, rng: np.random.Generator, class_index: int, n: int) -> Floats:

@@ -50,6 +50,9 @@ class Pool(Task):
             (points, dim) array; None for a Gram matrix.
         members: For each class, the positions of its points.
         norms: Each point's overlap with itself, x·x/N_dim.
+
+    >>> fc.Pool([[1, 1], [2, 0], [0, -2]], ["a", "b", "a"]).overlaps([0], [1, 2]).tolist()
+    [[1.0, -1.0]]
     """
 
     inputs: Floats | None
@@ -138,7 +141,7 @@ class Pool(Task):
         return products
 
     def counts(self, size: int) -> tuple[int, ...]:
-        """As for any task, but refuses a size that the pool cannot supply with a test point."""
+        """Each class's training points among ``size``; refused unless a test point is left."""
         counts = super().counts(size)
         for c, (count, members) in enumerate(zip(counts, self.members, strict=True)):
             tested = c == self.test_index
@@ -151,7 +154,7 @@ class Pool(Task):
         return counts
 
     def subsample(self, per_class: int | Sequence[int], seed: int = 0) -> "Pool":
-        """A smaller pool, drawn without replacement. Its preprocessing is not fitted again."""
+        """A pool of ``per_class`` of these points, picked by ``seed``, not preprocessed anew."""
         sizes = class_sizes("per_class", per_class, self.classes)
         seed = _checks.integer("seed", seed)
         rng = np.random.default_rng(seed)

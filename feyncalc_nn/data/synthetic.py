@@ -1,4 +1,4 @@
-"""The binary task of Lindner et al. (arXiv:2307.16695), equations (8) and (9)."""
+"""The binary task of Lindner et al. (2023), arXiv:2307.16695."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,8 @@ class SyntheticTask(GenerativeTask):
 
     The pattern of class 0 is +1 on the first half of the pixels and −1 on the rest. Each pixel
     independently agrees with its pattern with probability p. The mean overlap of two points is
-    then u = (2p − 1)² within a class, and −u between the classes.
+    then u = (2p − 1)² within a class, and −u between the classes. These are Eqs. (8) and (9) of
+    Lindner et al. (2023).
 
     Args:
         p: 0.5 makes the classes indistinguishable, and 1 removes all variability.
@@ -24,6 +25,9 @@ class SyntheticTask(GenerativeTask):
         targets: The value to be learnt for each class.
         fractions: Each class's share of the training set; by default equal.
         test_class: The class of the test point; by default 0.
+
+    >>> fc.SyntheticTask(p=1, dim=4).sample(np.random.default_rng(0), 0, 1).tolist()
+    [[1.0, 1.0, -1.0, -1.0]]
     """
 
     p: float

@@ -3,13 +3,13 @@
 import copy
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
 
 from feyncalc_nn import _checks
 from feyncalc_nn._arrays import MAX_MAGNITUDE
+from feyncalc_nn._exact import simplest_ratio
 from feyncalc_nn.data.labels import Label, describe, find_label, listed
 from feyncalc_nn.errors import InputError
 
@@ -55,12 +55,6 @@ def _fractions(fractions: Any, classes: Sequence[Label]) -> tuple[float, ...]:
     return tuple(shares if math.isclose(total, 1, rel_tol=1e-15) else (s / total for s in shares))
 
 
-def _as_meant(share: float) -> Fraction:
-    """The ratio that a float stands for, such as 3/10 or 1/3, so that ties are exact ties."""
-    simple = Fraction(share).limit_denominator(10**7)
-    return simple if float(simple) == share else Fraction(repr(share))
-
-
 class Task:
     """Regression on class labels. Tasks are immutable; ``replace`` makes a changed copy.
 
@@ -101,7 +95,7 @@ class Task:
         the largest fractional parts, and in a tie to the earlier class.
         """
         size = _checks.integer("size", size, maximum=_checks.MAX_SIZE)
-        shares = [_as_meant(share) for share in self.fractions]
+        shares = [simplest_ratio(share) for share in self.fractions]  # So that ties are exact.
         total = sum(shares)
         quotas = [size * share / total for share in shares]
         counts = [math.floor(quota) for quota in quotas]
@@ -117,7 +111,7 @@ class Task:
         fractions: Sequence[float] | None = None,
         test_class: Label | None = None,
     ) -> Self:
-        """The same data with other targets, fractions or test class. No array is copied."""
+        """The same data with other ``targets``, ``fractions`` or ``test_class``, not copied."""
         other = copy.copy(self)
         Task.__init__(
             other,
@@ -131,14 +125,7 @@ class Task:
 
     def settings(self) -> dict[str, Any]:
         """A record of the task that JSON can hold."""
-        return {
-            **self._data_settings(),
-            "dim": self.dim,
-            "classes": list(self.classes),
-            "targets": list(self.targets),
-            "fractions": list(self.fractions),
-            "test_class": self.classes[self.test_index],
-        }
+        return {**self._data_settings(), "dim": self.dim, **class_roles(self)}
 
     def _data_settings(self) -> dict[str, Any]:
         """Where the inputs come from. The key ``data`` names the kind or the source."""
@@ -170,3 +157,14 @@ class Task:
     def __repr__(self) -> str:
         shown = ", ".join(f"{key}={value!r}" for key, value in self.settings().items())
         return f"<{type(self).__name__} {shown}>"
+
+
+def data_settings(task: Task) -> dict[str, Any]:
+    """The part of a task's settings that says where its inputs come from."""
+    return task._data_settings()
+
+
+def class_roles(task: Task) -> dict[str, Any]:
+    """The classes and what they stand for, as JSON, and as the arguments of a new task."""
+    lists = {name: list(getattr(task, name)) for name in ("classes", "targets", "fractions")}
+    return {**lists, "test_class": task.classes[task.test_index]}

@@ -6,30 +6,26 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from feyncalc_nn._arrays import real_array
 from feyncalc_nn.errors import InputError
 
 
-def real_array(name: str, value: ArrayLike) -> np.ndarray:
-    try:
-        if np.iscomplexobj(value):
-            raise TypeError
-        array = np.asarray(value, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be an array of real numbers") from None
+def finite_array(name: str, value: ArrayLike) -> np.ndarray:
+    array = real_array(name, value).astype(float, copy=False)
     if not np.isfinite(array).all():
         raise InputError(f"{name} must be finite, but holds NaN or infinity")
     return array
 
 
 def norm_array(name: str, value: ArrayLike) -> np.ndarray:
-    array = real_array(name, value)
+    array = finite_array(name, value)
     if np.any(array < 0):
         raise InputError(f"{name} is a squared length, so it cannot be {array.min():g}")
     return array
 
 
 def input_matrix(name: str, value: ArrayLike) -> np.ndarray:
-    array = real_array(name, value)
+    array = finite_array(name, value)
     if array.ndim != 2 or array.shape[1] == 0:
         raise InputError(f"{name} must have the shape (samples, features), not {array.shape}")
     return array

@@ -22,10 +22,16 @@ def critical_gain(network: Any = "erf") -> float:
 
     With the skip r and the bias variance σ_b², the variance settles at a stable solution of
     q = r² q + σ_w² E φ² + σ_b², and a small distance is multiplied by χ = r² + σ_w² E φ′² in each
-    layer. The result solves χ = 1: without biases, π/4 for erf, 1 for tanh and 2 for ReLU.
+    layer.
 
-    ``network`` is a ``Network``, of which the activation, ``sigma_b2`` and ``residual`` count, or
-    just an activation.
+    Args:
+        network: An activation, or a ``Network``, whose ``sigma_b2`` and ``residual`` count too.
+
+    Returns:
+        The σ_w² that solves χ = 1: without biases, π/4 for erf, 1 for tanh and 2 for ReLU.
+
+    >>> round(fc.critical_gain("erf"), 4)
+    0.7854
     """
     from scipy.optimize import brentq
 

@@ -1,4 +1,4 @@
-"""A network's recursion (62) and its derivatives, as SymPy expressions, for inputs of norm 1."""
+"""Eq. (62) of Lindner et al. (2023) and its derivatives in SymPy, for inputs of norm 1."""
 
 from dataclasses import dataclass
 from functools import cache

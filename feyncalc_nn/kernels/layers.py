@@ -13,7 +13,12 @@ from feyncalc_nn.kernels.activations.duals import NAMES, nonlinearity
 class Dense:
     """A fully connected layer: K → sigma_w2·K + sigma_b2.
 
-    Weights have the variance ``sigma_w2`` over the fan-in, and biases the variance ``sigma_b2``.
+    Args:
+        sigma_w2: The variance of the weights, times the fan-in.
+        sigma_b2: The variance of the biases.
+
+    >>> fc.Network.from_layers(fc.Dense(2, 0.5)).affine
+    (2.0, 0.5)
     """
 
     sigma_w2: float = 1.0
@@ -28,8 +33,12 @@ class Dense:
 class Activation:
     """A pointwise function φ: K_ab → E φ(h_a) φ(h_b), for Gaussian h with covariance K.
 
-    ``function`` is "linear", "erf", "relu", "tanh" or "gelu", or an expression in one variable,
-    given in SymPy or as text: ``"Max(x, x/10)"``.
+    Args:
+        function: "linear", "erf", "relu", "tanh" or "gelu", or an expression in one variable,
+            given in SymPy or as text: ``"Max(x, x/10)"``.
+
+    >>> float(fc.Network.from_layers(fc.Dense(), fc.Activation("relu"), fc.Dense()).diagonal(1))
+    0.5
     """
 
     function: Any = "erf"
@@ -48,7 +57,12 @@ class Activation:
 class Residual:
     """A skip connection around some layers: h → skip·h + branch(h), so K → skip²·K + K_branch.
 
-    The branch must end in a ``Dense`` layer, which makes it uncorrelated with h.
+    Args:
+        layers: The branch. It must end in a ``Dense`` layer, which makes it uncorrelated with h.
+        skip: The weight of the connection.
+
+    >>> fc.Network.from_layers(fc.Dense(), fc.Residual(fc.Dense(2), skip=0.5)).affine
+    (2.25, 0.0)
     """
 
     layers: tuple["Layer", ...]

@@ -15,7 +15,8 @@ from feyncalc_nn import _checks
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.activations.duals import CLOSED_FORMS, nonlinearity
 from feyncalc_nn.kernels.arithmetic import ARRAYS, JETS, Arithmetic
-from feyncalc_nn.kernels.arrays import input_matrix, norm_array, real_array, row_blocks
+from feyncalc_nn.kernels.arrays import finite_array, input_matrix, norm_array, row_blocks
+from feyncalc_nn.kernels.gram import map_overlaps
 from feyncalc_nn.kernels.jets import Exponents, Jet
 from feyncalc_nn.kernels.layers import (
     Activation,
@@ -27,13 +28,12 @@ from feyncalc_nn.kernels.layers import (
     leaves,
 )
 from feyncalc_nn.kernels.propagation import Entry, propagate
+from feyncalc_nn.kernels.protocol import taylor
 
 KERNELS = ("nngp", "ntk")
 MAX_DEPTH = 10_000
 
 _HYPERPARAMETERS = ("sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual")
-_TILE = 2048
-"""Rows and columns of a Gram matrix that are mapped at once, which bounds the scratch memory."""
 _BLOCK = 2**16
 """Entries that pass through all the layers together, so that they stay in the cache."""
 _SAME_POINT = 1e-14
@@ -46,13 +46,19 @@ _OVERLAP_SLACK = 1e-4
 class Network:
     """A fully connected network of infinite width.
 
-    The read-in layer gives K⁰ = sigma_v2·x·x′/N_dim + sigma_b2. The activation is then applied
-    ``depth`` times, each time followed by a dense layer: depth − 1 hidden ones with the gain
-    ``sigma_w2``, and the read-out with ``sigma_u2``. This is (62) of Lindner et al., whose L is
-    depth − 1. Depth 0 is linear regression.
+    It is Eq. (62) of Lindner et al. (2023), whose L is depth − 1. The read-in layer
+    gives K⁰ = sigma_v2·x·x′/N_dim + sigma_b2, and each activation is followed by a dense layer.
 
-    Every dense layer has the bias variance ``sigma_b2``. A hidden layer adds ``residual`` times
-    its input to its output. ``kernel`` is "nngp" (Bayesian inference) or "ntk" (gradient flow).
+    Args:
+        depth: How often the activation is applied; 0 is linear regression.
+        activation: A name or an expression, as for ``Activation``.
+        sigma_v2, sigma_w2, sigma_u2: The gains of the read-in, hidden and read-out layers.
+        sigma_b2: The variance of the biases of every dense layer.
+        residual: A hidden layer adds this multiple of its input to its output.
+        kernel: "nngp" (Bayesian inference) or "ntk" (gradient flow).
+
+    >>> fc.Network(2, "relu", sigma_w2=2).gram([[1, 1], [1, -1]]).round(3).tolist()
+    [[0.5, 0.247], [0.247, 0.5]]
     """
 
     depth: int
@@ -92,7 +98,7 @@ class Network:
 
     @classmethod
     def from_layers(cls, *layers: Layer, kernel: str = "nngp") -> Network:
-        """Any stack of layers. It has ``layers``, ``depth`` and ``kernel``, but no shared gains."""
+        """The network of any stack of ``layers``, with the given ``kernel`` and no shared gains."""
         check_stack(layers)
         network = object.__new__(cls)
         network._assemble(layers, kernel)
@@ -127,12 +133,9 @@ class Network:
         return terms[1,], terms[0,]
 
     def kernel_map(self, overlap: ArrayLike, norm_a: ArrayLike, norm_b: ArrayLike) -> np.ndarray:
-        """K(x, x′) from x·x′/N_dim, x·x/N_dim and x′·x′/N_dim, elementwise with broadcasting."""
-        c, p, q = (
-            real_array("overlap", overlap),
-            norm_array("norm_a", norm_a),
-            norm_array("norm_b", norm_b),
-        )
+        """K(x, x′), elementwise, from x·x′ (``overlap``), x·x and x′·x′, each over N_dim."""
+        c = finite_array("overlap", overlap)
+        p, q = norm_array("norm_a", norm_a), norm_array("norm_b", norm_b)
         try:
             shape = np.broadcast_shapes(c.shape, p.shape, q.shape)
         except ValueError:
@@ -158,7 +161,7 @@ class Network:
         return result
 
     def diagonal(self, norm: ArrayLike) -> np.ndarray:
-        """K(x, x) from x·x/N_dim, elementwise."""
+        """K(x, x), elementwise, from ``norm`` = x·x/N_dim."""
         return self._evaluate(norm_array("norm", norm))
 
     def gram(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
@@ -169,17 +172,9 @@ class Network:
         if right.shape[1] != dim:
             raise InputError(f"X has {dim} features, but Y has {right.shape[1]}")
         p, q = (np.einsum("ij,ij->i", rows, rows) / dim for rows in (left, right))
-        result = np.empty((len(left), len(right)))
-        for top in range(0, len(left), _TILE):
-            for start in range(top if Y is None else 0, len(right), _TILE):
-                rows, columns = slice(top, top + _TILE), slice(start, start + _TILE)
-                overlap = left[rows] @ right[columns].T / dim
-                if Y is None and start == top:
-                    np.fill_diagonal(overlap, p[rows])
-                result[rows, columns] = self.kernel_map(overlap, p[rows, None], q[columns])
-                if Y is None and start != top:
-                    result[columns, rows] = result[rows, columns].T
-        return result
+        overlaps = left @ right.T
+        overlaps /= dim
+        return map_overlaps(self, overlaps, p, None if Y is None else q)
 
     def _output(self, m: Arithmetic, covariance: Any, *variances: Any) -> Any:
         tangent = 0.0 if self.kernel == "ntk" else None
@@ -214,7 +209,7 @@ class Network:
         return bool(norm and all(gains) and self._output(ARRAYS, norm) < np.finfo(float).tiny)
 
     def replace(self, **changes: Any) -> Network:
-        """A copy with some arguments of the constructor changed."""
+        """A copy in which ``changes`` replace those arguments of the constructor."""
         arguments = self._arguments()
         for name in changes.keys() - arguments.keys():
             raise InputError(f"this network has no {name}; it has {', '.join(arguments)}")
@@ -254,13 +249,10 @@ def check_network(network: Any) -> Network:
     return network
 
 
-def taylor(
+@taylor.register(Network)
+def _taylor(
     network: Network, point: tuple[float, ...], *, varied: int, degree: int
 ) -> dict[Exponents, float]:
-    """The Taylor coefficients of the kernel map, in the first ``varied`` of its arguments.
-
-    ``point`` is (overlap, norm_a, norm_b), or (norm,) for the map of the diagonal.
-    """
     return network._output(JETS, *Jet.variables(point, varied, degree)).terms()
 
 

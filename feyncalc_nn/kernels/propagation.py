@@ -1,6 +1,7 @@
-"""The kernel of two inputs, carried through the layers: (62) of Lindner et al., with the NTK.
+"""The kernel of two inputs, carried through the layers: Eq. (62) of Lindner et al. (2023).
 
-The code is generic over the numbers, which may be arrays, jets or SymPy expressions.
+The NTK is carried along. The code is generic over the numbers, which may be arrays, jets or
+SymPy expressions.
 """
 
 from collections.abc import Sequence

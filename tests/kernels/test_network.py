@@ -9,6 +9,7 @@ import pytest
 import sympy as sp
 
 import feyncalc_nn as fc
+from feyncalc_nn.kernels import gram
 from feyncalc_nn.kernels import network as network_module
 
 X = np.random.default_rng(0).normal(size=(6, 5)) * np.linspace(0.5, 1.5, 6)[:, None]
@@ -93,7 +94,7 @@ def test_underflow_warns_but_a_true_zero_does_not(recwarn):
 def test_gram_is_the_same_in_tiles_and_entry_by_entry(monkeypatch, activation):
     network = fc.Network(2, activation, kernel="ntk", sigma_b2=0.1)
     single = [[network.kernel_map(a @ b / 5, a @ a / 5, b @ b / 5) for b in X] for a in X]
-    monkeypatch.setattr(network_module, "_TILE", 4)
+    monkeypatch.setattr(gram, "STRIP_ENTRIES", (30, 50))
     monkeypatch.setattr(network_module, "_BLOCK", 9)
     assert network.gram(X) == pytest.approx(np.array(single), abs=1e-12)
     assert network.gram(X[:5], X) == pytest.approx(np.array(single)[:5], abs=1e-12)
