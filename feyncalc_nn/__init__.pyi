@@ -17,6 +17,7 @@ from .engine.fields.tensors import indices as indices
 from .engine.fields.tensors import omega as omega
 from .engine.formulas.closed_form import ClosedForm as ClosedForm
 from .engine.series.derivation import Derivation as Derivation
+from .engine.series.derive import contract as contract
 from .errors import InputError as InputError
 from .errors import ReliabilityWarning as ReliabilityWarning
 from .kernels.criticality import critical_gain as critical_gain
@@ -29,7 +30,6 @@ from .regression.moments.kernel import kernel_moments as kernel_moments
 from .regression.moments.symbolic import moment_map as moment_map
 from .regression.samples_needed import samples_needed as samples_needed
 from .regression.scan import scan as scan
-from .regression.series.derive import contract as contract
 from .regression.series.derive import derive as derive
 from .regression.series.derive import enumerate_diagrams as enumerate_diagrams
 from .regression.series.msrdj import msrdj_action as msrdj_action

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from feyncalc_nn import _files
-from feyncalc_nn._display import exporter
 from feyncalc_nn._files import suffix_of
-from feyncalc_nn.curves.comparison import PLOT_SUFFIXES
-from feyncalc_nn.engine.export import pdflatex
+from feyncalc_nn.engine.export import code, pdflatex, report
 from feyncalc_nn.engine.export.typeset.contents import Contents
 from feyncalc_nn.engine.export.typeset.dialects import Latex
 from feyncalc_nn.engine.export.typeset.notation import Notation, checked_latex
@@ -30,13 +28,11 @@ class Files:
         if latex and latex.suffix.lower() == ".pdf":
             raise InputError(f"--latex writes LaTeX; use --latex {latex.with_suffix('.tex')} --pdf")
         if diagrams:
-            suffix_of(diagrams, PLOT_SUFFIXES)
-        self.latex, self.diagrams, self.numpy, self.mathematica = (
-            latex,
-            diagrams,
-            numpy,
-            mathematica,
-        )
+            from feyncalc_nn.engine.export.diagram_plot import PICTURE_SUFFIXES
+
+            suffix_of(diagrams, PICTURE_SUFFIXES)
+        self.latex, self.diagrams = latex, diagrams
+        self.code = [(numpy, code.numpy_module), (mathematica, code.mathematica_file)]
         paths = [_files.check_writable(p) for p in (latex, diagrams, numpy, mathematica) if p]
         self.pdf = None
         if pdf:
@@ -55,25 +51,21 @@ class Files:
 
     def write(self, contents: Contents) -> Iterator[Path]:
         """Write each file and yield its path. Those that can fail come last."""
-        if self.numpy:
-            _files.write_text(
-                self.numpy, exporter("engine.export.code").numpy_module(contents.derivation)
-            )
-            yield self.numpy
-        if self.mathematica:
-            code = exporter("engine.export.code").mathematica_file(contents.derivation)
-            _files.write_text(self.mathematica, code)
-            yield self.mathematica
+        for path, source_of in self.code:
+            if path:
+                _files.write_text(path, source_of(contents.derivation))
+                yield path
         if self.latex:
-            source = exporter("engine.export.report").document(contents, self.symbols)
+            source = report.document(contents, self.symbols)
             _files.write_text(self.latex, source)
             yield self.latex
             if self.pdf:
                 pdflatex.write_pdf(source, self.pdf)
                 yield self.pdf
         if self.diagrams:
-            sheet = exporter("engine.export.diagram_sheet").sheet(contents, self.symbols)
-            exporter("engine.export.diagram_plot").save_figure(sheet, self.diagrams)
+            from feyncalc_nn.engine.export import diagram_plot, diagram_sheet
+
+            diagram_plot.save_figure(diagram_sheet.sheet(contents, self.symbols), self.diagrams)
             yield self.diagrams
 
 

@@ -10,7 +10,7 @@ import sympy
 
 from feyncalc_nn.engine.blocks.inverse import BlockInverse
 from feyncalc_nn.engine.blocks.patterns import Pattern, classed_partitions, pattern_of, symmetry_of
-from feyncalc_nn.engine.blocks.plan import Need, Plan
+from feyncalc_nn.engine.blocks.plan import ContractionPlan, TensorSlice
 from feyncalc_nn.engine.blocks.reducer import Deltas, reduce
 from feyncalc_nn.engine.fields.tensors import (
     COLUMN,
@@ -25,7 +25,7 @@ from feyncalc_nn.engine.fields.tensors import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dressed(Tensor):
+class SolvedVector(Tensor):
     """An inverse applied to a ``leaf``, a factor whose one population index is ROW."""
 
     inverse: Inverse
@@ -33,8 +33,8 @@ class Dressed(Tensor):
     transposed: bool
 
 
-def dress(contraction: Contraction) -> Contraction:
-    """Absorb each leaf into the propagator that it ends: m⁻¹y becomes one vector, ŷ.
+def absorb_vectors(contraction: Contraction) -> Contraction:
+    """Absorb each leaf into the propagator that it ends: A⁻¹h becomes one vector, ĥ.
 
     This shortens the reduction, and gives the abbreviations that a paper would use.
     """
@@ -47,7 +47,7 @@ def dress(contraction: Contraction) -> Contraction:
         for n, (tensor, slots) in enumerate(factors):
             if isinstance(tensor, Inverse) and inner[0] in slots:
                 end = slots.index(inner[0])
-                vector = Dressed(
+                vector = SolvedVector(
                     f"{leaf.tensor.name}hat",
                     1,
                     inverse=tensor,
@@ -60,14 +60,14 @@ def dress(contraction: Contraction) -> Contraction:
     return Contraction(contraction.coefficient, tuple(factors))
 
 
-class Expansion(abc.ABC):
+class DeltaExpansion(abc.ABC):
     """Expands tensors on demand. A subclass says what the coefficients are."""
 
     def __init__(self, sizes: Sequence[Any]) -> None:
         self.sizes = sizes
         self._classes = range(len(sizes))
         self._inverses: dict[Inverse, BlockInverse] = {}
-        self._expanded: dict[Need, Deltas] = {}
+        self._expanded: dict[TensorSlice, Deltas] = {}
 
     @abc.abstractmethod
     def entry(self, tensor: Tensor, pattern: Pattern) -> Any:
@@ -89,22 +89,22 @@ class Expansion(abc.ABC):
         self, contractions: Sequence[Contraction], classes: Mapping[Index, int] | None = None
     ) -> Any:
         """The sum of the contractions. ``classes`` overrides the class of some members."""
-        plan = Plan(contractions)
+        plan = ContractionPlan(contractions)
         given = classes or {}
         members = [given[m] if m in given else self.class_of(m) for m in plan.members]
         weights = [self.number(contraction.coefficient) for contraction in contractions]
-        total = reduce(plan, [self.deltas(n) for n in plan.needs], weights, self.sizes, members)
+        total = reduce(plan, [self.deltas(n) for n in plan.slices], weights, self.sizes, members)
         return self.number(sympy.S.Zero) + total
 
-    def deltas(self, need: Need) -> Deltas:
+    def deltas(self, sliced: TensorSlice) -> Deltas:
         """The terms of a tensor, over its slots on the population."""
-        if need not in self._expanded:
-            self._expanded[need] = self._expand(need)
-        return self._expanded[need]
+        if sliced not in self._expanded:
+            self._expanded[sliced] = self._expand(sliced)
+        return self._expanded[sliced]
 
-    def _expand(self, need: Need) -> Deltas:
-        tensor = need.tensor
-        if isinstance(tensor, Dressed):
+    def _expand(self, sliced: TensorSlice) -> Deltas:
+        tensor = sliced.tensor
+        if isinstance(tensor, SolvedVector):
             leaf = [Contraction(sympy.S.One, (tensor.leaf,))]
             vector = [self.contract(leaf, {ROW: c}) for c in self._classes]
             inverse = self._inverse(tensor.inverse)
@@ -118,10 +118,10 @@ class Expansion(abc.ABC):
                 for pattern in classed_partitions(2, len(self.sizes))
                 for c in [pattern.classes]
             ]
-        return self._from_entries(need)
+        return self._from_entries(sliced)
 
-    def _from_entries(self, need: Need) -> Deltas:
-        tensor, outside = need
+    def _from_entries(self, sliced: TensorSlice) -> Deltas:
+        tensor, outside = sliced
         symmetry = symmetry_of(tensor.symmetries)
         # An outside point is labelled by its first slot, as a negative number.
         marks = {~outside.index(i): ~self.class_of(i) for i in outside if i is not None}

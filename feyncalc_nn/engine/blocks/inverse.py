@@ -2,7 +2,7 @@
 
 A matrix with diagonal a_c and off-diagonal b_cc′ is gap_c δ + b, with gap_c = a_c − b_cc. By
 Woodbury's identity its inverse is δ/gap_c + G, where G = −R b/gap and R = (gap + b·size)⁻¹ is a
-class-by-class matrix. The matrix b itself is never inverted: on the symmetric task it is singular.
+class-by-class matrix. The matrix b itself is never inverted: it may well be singular.
 """
 
 from collections.abc import Callable, Sequence
@@ -70,7 +70,7 @@ def _cofactor(matrix: Matrix, row: int, column: int) -> Any:
 def _eliminate(matrix: Matrix, name: Namer) -> Matrix:
     """Gauss–Jordan elimination, whose length grows as the cube of the classes, not factorially.
 
-    It needs no pivoting for a mean kernel, which is similar to a positive definite matrix.
+    It needs no pivoting if the inverted matrix is positive definite.
     """
     classes = range(len(matrix))
     for p in classes:

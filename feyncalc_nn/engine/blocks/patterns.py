@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from feyncalc_nn._combinatorics import partitions
 from feyncalc_nn.engine.fields.tensors import Permutation
 
 
@@ -30,15 +31,6 @@ def pattern_of(labels: Sequence[Hashable], classes: Mapping[Any, int] | Sequence
 def _numbered(labels: tuple[Any, ...]) -> tuple[tuple[int, ...], tuple[Any, ...]]:
     distinct = tuple(dict.fromkeys(labels))
     return tuple(map(distinct.index, labels)), distinct
-
-
-@cache
-def partitions(slots: int) -> tuple[tuple[int, ...], ...]:
-    """Every way for this many slots to coincide."""
-    if slots == 0:
-        return ((),)
-    shorter = partitions(slots - 1)
-    return tuple((*p, point) for p in shorter for point in range(max(p, default=-1) + 2))
 
 
 def count_patterns(slots: int, classes: int) -> int:

@@ -11,27 +11,27 @@ from typing import NamedTuple
 from feyncalc_nn.engine.fields.tensors import Contraction, Factor, Index, Slot, Tensor
 
 
-class Need(NamedTuple):
+class TensorSlice(NamedTuple):
     """A tensor with its outside indices in place, and None in the slots on the population."""
 
     tensor: Tensor
     outside: tuple[Index | None, ...]
 
 
-class Step(NamedTuple):
+class ContractionStep(NamedTuple):
     """Multiply by one factor, then sum the indices that nothing later holds.
 
     Indices are numbered by position: first the ``known`` ones that are open before the step, then
     those that it opens. ``slots`` are the factor's, and ``keep`` those that stay open, in order.
     """
 
-    need: int
+    tensor: int
     known: int
     slots: tuple[int, ...]
     keep: tuple[int, ...]
 
 
-class Plan:
+class ContractionPlan:
     """``links[n]`` is a step and the link that follows it. Link 0 is the end, and each link comes
     after the one it leads to. ``starts`` has the first link of each contraction."""
 
@@ -39,10 +39,10 @@ class Plan:
         external = {index for contraction in contractions for index in contraction.external}
         # A member of the population is held as an index that is never summed.
         self.members = sorted(index for index in external if index.kind == "member")
-        self._needs: dict[Need, int] = {}
-        self._links: dict[tuple[Step, int], int] = {}
+        self._slices: dict[TensorSlice, int] = {}
+        self._links: dict[tuple[ContractionStep, int], int] = {}
         self.starts = [self._chain(contraction.factors) for contraction in contractions]
-        self.needs = list(self._needs)
+        self.slices = list(self._slices)
         self.links = dict(enumerate(self._links, start=1))
 
     def _chain(self, factors: Sequence[Factor]) -> int:
@@ -50,10 +50,10 @@ class Plan:
             return slot if isinstance(slot, Index) and slot.kind == "outside" else None
 
         members: dict[Slot, int] = {index: ~n for n, index in enumerate(self.members)}
-        needs, inner = [], []
+        numbers, inner = [], []
         for tensor, slots in factors:
-            need = Need(tensor, tuple(map(outside, slots)))
-            needs.append(self._needs.setdefault(need, len(self._needs)))
+            sliced = TensorSlice(tensor, tuple(map(outside, slots)))
+            numbers.append(self._slices.setdefault(sliced, len(self._slices)))
             inner.append([members.get(s, s) for s in slots if outside(s) is None])
         sequence = _sequence([{s for s in slots if s not in members.values()} for slots in inner])
 
@@ -68,7 +68,7 @@ class Plan:
             before = [slot for slot in present if earlier[slot]]
             position = {s: p for p, s in enumerate(dict.fromkeys(before + inner[n]))}
             slots, keep = (tuple(position[s] for s in part) for part in (inner[n], after))
-            step = Step(needs[n], len(before), slots, keep)
+            step = ContractionStep(numbers[n], len(before), slots, keep)
             link = self._links.setdefault((step, link), len(self._links) + 1)
             after = before
         return link

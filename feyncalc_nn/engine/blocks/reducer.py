@@ -12,30 +12,30 @@ from typing import Any
 
 from feyncalc_nn._progress import progress
 from feyncalc_nn.engine.blocks.patterns import Pattern, pattern_of
-from feyncalc_nn.engine.blocks.plan import Plan, Step
+from feyncalc_nn.engine.blocks.plan import ContractionPlan, ContractionStep
 
 Deltas = Sequence[tuple[Pattern, Any]]
 """A tensor as terms: the slots that deltas join and their classes, with the coefficient."""
 
 
 def reduce(
-    plan: Plan,
+    plan: ContractionPlan,
     tensors: Sequence[Deltas],
     weights: Sequence[Any],
     sizes: Sequence[Any],
     member_classes: Sequence[int] = (),
 ) -> Any:
-    """Σ weight × contraction. ``tensors`` answers ``plan.needs``. An empty sum is the integer 0."""
+    """Σ weight × contraction. ``tensors`` answers ``plan.slices``. An empty sum is 0."""
     start = Pattern(tuple(range(len(member_classes))), tuple(member_classes))
     states: dict[int, dict[Pattern, Any]] = {}
     for link, weight in zip(plan.starts, weights, strict=True):
         _accumulate(states.setdefault(link, {}), start, weight)
 
-    tables: dict[Step, _Transitions] = {}
+    tables: dict[ContractionStep, _Transitions] = {}
     with progress("contracting", len(plan.links)) as advance:
         for link, (step, following) in reversed(plan.links.items()):
             if step not in tables:
-                tables[step] = _Transitions(step, tensors[step.need], sizes, len(member_classes))
+                tables[step] = _Transitions(step, tensors[step.tensor], sizes, len(member_classes))
             table, target = tables[step], states.setdefault(following, {})
             for state, value in states.pop(link).items():
                 for successor, factor in table[state]:
@@ -52,7 +52,9 @@ def _accumulate(totals: dict[Pattern, Any], state: Pattern, value: Any) -> None:
 class _Transitions(dict[Pattern, list[tuple[Pattern, Any]]]):
     """Where one step takes each state, and with which factor. Worked out once for each."""
 
-    def __init__(self, step: Step, terms: Deltas, sizes: Sequence[Any], members: int) -> None:
+    def __init__(
+        self, step: ContractionStep, terms: Deltas, sizes: Sequence[Any], members: int
+    ) -> None:
         self.step, self.sizes, self.members = step, sizes, members
         self.fresh = len({slot for slot in step.slots if slot >= step.known})
         self.shared = [slot for slot in step.slots if slot < step.known]

@@ -2,25 +2,22 @@
 
 import copy
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import sympy
 
 from feyncalc_nn import _checks
 from feyncalc_nn.engine.blocks.patterns import Pattern, pattern_of, symmetry_of
-from feyncalc_nn.engine.fields.tensors import Cumulant, Index, Tensor
-from feyncalc_nn.engine.fields.terms import Term, as_expression
+from feyncalc_nn.engine.fields.tensors import Cumulant, Index, Tensor, delta
+from feyncalc_nn.engine.fields.terms import Term, as_scalar
+from feyncalc_nn.engine.formulas.context import Glossary
 from feyncalc_nn.errors import InputError
 
 Entries = Mapping[str, Any] | Callable[[Pattern], Any]
-
-
-class Gloss(NamedTuple):
-    """How a symbol is typeset, and what it means."""
-
-    latex: str
-    meaning: str
+Lookup = dict[Pattern, sympy.Expr] | Callable[[Pattern], Any]
 
 
 def class_labels(classes: Sequence[int], count: int) -> tuple[str, str]:
@@ -29,6 +26,76 @@ def class_labels(classes: Sequence[int], count: int) -> tuple[str, str]:
     if count < 10:
         return "".join(numbers), "".join(numbers)
     return "_".join(numbers), ",".join(numbers)
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What the engine reads of `Blocks`.
+
+    A ``mirrored`` structure is two classes that differ by a sign s = ±1 for each slot of each
+    tensor, held as one class. Giving the fields the same sign removes s from every term in which
+    each summed index occurs an even number of times. The result then depends only on the total
+    size, at a fraction of the cost.
+    """
+
+    sizes: tuple[sympy.Expr, ...]
+    entries: Mapping[Tensor, Lookup]
+    external: Mapping[Index, int]
+    default_class: int
+    glossary: Glossary = field(default_factory=dict)
+    mirrored: bool = False
+
+    def class_of(self, index: Index) -> int:
+        return self.external.get(index, self.default_class)
+
+    def lookup(self, tensor: Tensor) -> Lookup | None:
+        """The tensor's table by canonical pattern, or its function, if it was given one."""
+        shared = self.entries.get(tensor.of) if isinstance(tensor, Cumulant) else None
+        return self.entries.get(tensor, shared)
+
+    def holds(self, tensor: Tensor) -> bool:
+        """Whether the tensor has entries that need not be zero."""
+        given = self.lookup(tensor)
+        return any(v != 0 for v in given.values()) if isinstance(given, dict) else given is not None
+
+    def entry(self, tensor: Tensor, pattern: Pattern) -> sympy.Expr:
+        """The entry at a pattern that is canonical under the tensor's symmetries."""
+        lookup = self.lookup(tensor)
+        if lookup is None:
+            name = tensor.name
+            if isinstance(tensor, Cumulant):
+                name = f"{tensor.of.name}.cumulant({tensor.order})"
+            raise InputError(f"the blocks give no entries for {name}; an empty table means zero")
+        value = lookup.get(pattern) if isinstance(lookup, dict) else lookup(pattern)
+        return as_scalar(f"an entry of {tensor.name}", 0 if value is None else value)
+
+    def check(self, terms: Sequence[Term]) -> None:
+        """Refuse terms that this structure cannot represent."""
+        external = set().union(*(term.external for term in terms))
+        members = Counter(self.class_of(index) for index in external if index.kind == "member")
+        for number, count in members.items():
+            if self.sizes[number].is_number and self.sizes[number] < count:
+                raise InputError(
+                    f"class {number} has the size {self.sizes[number]}, too small for its {count} "
+                    f"member {'indices, which are different points' if count > 1 else 'index'}"
+                )
+        for term in terms if self.mirrored else ():
+            if any(count % 2 for count in term.summed.values()):
+                names = [f.tensor.name for f in term.factors] + [g.field.name for g in term.legs]
+                raise InputError(
+                    f"the term in {' '.join(names)} breaks the symmetry between the two classes, "
+                    "so symmetric blocks cannot hold it; use 2 general classes, or Blocks of "
+                    "your own"
+                )
+
+    def refuse_stray_keys(self, external: set[Index]) -> None:
+        """A misspelt key of ``external_class`` would leave the index that was meant in class 0."""
+        if strays := sorted(self.external.keys() - external):
+            listed = ", ".join(f"{index.name} ({index.kind})" for index in sorted(external))
+            raise InputError(
+                f"external_class has the key {strays[0].name} ({strays[0].kind}), which matches "
+                f"no external index; there are: {listed or 'none'}"
+            )
 
 
 class Blocks:
@@ -52,99 +119,67 @@ class Blocks:
         external_class: int | Mapping[Index, int] = 0,
     ) -> None:
         listed = list(sizes) if isinstance(sizes, Iterable) else [sizes]
-        self._sizes = tuple(as_expression("each of sizes", size) for size in listed)
-        if not self._sizes:
+        counts = tuple(as_scalar("each of sizes", size) for size in listed)
+        if not counts:
             raise InputError("sizes must hold the size of at least one class")
-        for size in self._sizes:
-            if size.is_number and not (size.is_Integer and size >= 0):
+        for size in counts:
+            if size.is_negative or (size.is_number and not size.is_Integer):
                 raise InputError(f"each of sizes must be a symbol or a count, not {size}")
-        by_index = dict(external_class) if isinstance(external_class, Mapping) else {}
-        default = 0 if isinstance(external_class, Mapping) else external_class
-        if strays := [key for key in by_index if not isinstance(key, Index)]:
-            raise InputError(f"external_class takes indices as its keys, not {strays[0]!r}")
-        for number in (default, *by_index.values()):
-            _checks.integer("external_class", number, maximum=len(self._sizes) - 1)
-        self._external = by_index, int(default)
-        self._glossary: dict[sympy.Symbol, Gloss] = {}
-        self._entries: dict[Tensor, dict[Pattern, sympy.Expr] | Callable[[Pattern], Any]] = {}
-        self._add(entries or {})
+
+        def checked(number: Any) -> int:
+            return _checks.integer("external_class", number, maximum=len(counts) - 1)
+
+        given = external_class if isinstance(external_class, Mapping) else {}
+        default = 0 if isinstance(external_class, Mapping) else checked(external_class)
+        if strays := [key for key in given if not isinstance(key, Index) or key.kind == "summed"]:
+            raise InputError(
+                f"external_class takes indices as its keys, and no summed one, not {strays[0]!r}"
+            )
+        by_index = {index: checked(number) for index, number in given.items()}
+        self._structure = Structure(counts, _lookups(entries or {}, len(counts)), by_index, default)
 
     @property
     def sizes(self) -> tuple[sympy.Expr, ...]:
         """The size of each class."""
-        return self._sizes
+        return self._structure.sizes
 
     def extended(self, entries: Mapping[Tensor, Entries]) -> "Blocks":
-        """The same structure with further tensors, or with other entries for some."""
-        extended = copy.copy(self)
-        extended._entries = dict(self._entries)
-        extended._add(entries)
-        return extended
+        """The same blocks with further ``entries``, which replace any for the same tensors."""
+        more = _lookups(entries, len(self.sizes))
+        return with_structure(self, entries={**self._structure.entries, **more})
 
     def __repr__(self) -> str:
-        names = ", ".join(tensor.name for tensor in self._entries)
-        return f"<Blocks of sizes {self._sizes} for {names or 'no tensor'}>"
-
-    def _add(self, entries: Mapping[Tensor, Entries]) -> None:
-        if not isinstance(entries, Mapping):
-            raise InputError(f"entries must map each tensor to its table, not {entries!r}")
-        for tensor, given in entries.items():
-            if not isinstance(tensor, Tensor):
-                raise InputError(f"the keys of entries must be tensors, not {tensor!r}")
-            if callable(given):
-                self._entries[tensor] = given
-            elif tensor.random:
-                raise InputError(
-                    f"{tensor.name} is random: give a table for {tensor.name}.cumulant(1), "
-                    f"{tensor.name}.cumulant(2) and so on"
-                )
-            else:
-                self._entries[tensor] = _table(tensor, given, len(self._sizes))
-
-    def _class_of(self, index: Index) -> int:
-        by_index, default = self._external
-        return int(by_index.get(index, default))
-
-    def _given(self, tensor: Tensor) -> dict[Pattern, sympy.Expr] | Callable[[Pattern], Any] | None:
-        shared = self._entries.get(tensor.of) if isinstance(tensor, Cumulant) else None
-        return self._entries.get(tensor, shared)
-
-    def _holds(self, tensor: Tensor) -> bool:
-        """Whether the tensor has entries that need not be zero."""
-        given = self._given(tensor)
-        return any(v != 0 for v in given.values()) if isinstance(given, dict) else given is not None
-
-    def _entry(self, tensor: Tensor, pattern: Pattern) -> sympy.Expr:
-        """The entry at a pattern that is canonical under the tensor's symmetries."""
-        lookup = self._given(tensor)
-        if lookup is None:
-            name = tensor.name
-            if isinstance(tensor, Cumulant):
-                name = f"{tensor.of.name}.cumulant({tensor.order})"
-            raise InputError(f"the blocks give no entries for {name}; an empty table means zero")
-        value = lookup.get(pattern) if isinstance(lookup, dict) else lookup(pattern)
-        return as_expression(f"an entry of {tensor.name}", 0 if value is None else value)
-
-    def _check(self, terms: Iterable[Term]) -> None:
-        """Refuse terms that this structure cannot represent. A plain structure takes any."""
+        names = ", ".join(tensor.name for tensor in self._structure.entries)
+        return f"<Blocks of sizes {self.sizes} for {names or 'no tensor'}>"
 
 
-class MirroredBlocks(Blocks):
-    """Two classes that differ by a sign s = ±1 for each slot of each tensor, held as one class.
+def structure_of(blocks: Blocks) -> Structure:
+    return blocks._structure
 
-    Giving the fields the same sign removes s from every term in which each summed index occurs an
-    even number of times. The result then depends only on the total size, at a fraction of the cost.
-    """
 
-    def _check(self, terms: Iterable[Term]) -> None:
-        for term in terms:
-            if any(count % 2 for count in term.summed.values()):
-                names = [f.tensor.name for f in term.factors] + [g.field.name for g in term.legs]
-                raise InputError(
-                    f"the term in {' '.join(names)} breaks the symmetry between the two classes, "
-                    "so symmetric blocks cannot hold it; use 2 general classes, or Blocks of "
-                    "your own"
-                )
+def with_structure(blocks: Blocks, **changes: Any) -> Blocks:
+    """The same blocks, with other values for some fields of their `Structure`."""
+    changed = copy.copy(blocks)
+    changed._structure = replace(blocks._structure, **changes)
+    return changed
+
+
+def _lookups(entries: Mapping[Tensor, Entries], classes: int) -> dict[Tensor, Lookup]:
+    if not isinstance(entries, Mapping):
+        raise InputError(f"entries must map each tensor to its table, not {entries!r}")
+    for tensor, given in entries.items():
+        if not isinstance(tensor, Tensor):
+            raise InputError(f"the keys of entries must be tensors, not {tensor!r}")
+        if tensor == delta:
+            raise InputError("delta is the Kronecker delta and takes no entries; use another name")
+        if tensor.random and not callable(given):
+            raise InputError(
+                f"{tensor.name} is random: give a table for {tensor.name}.cumulant(1), "
+                f"{tensor.name}.cumulant(2) and so on"
+            )
+    return {
+        t: given if callable(given) else _table(t, given, classes) for t, given in entries.items()
+    }
 
 
 def _table(tensor: Tensor, given: Any, classes: int) -> dict[Pattern, sympy.Expr]:
@@ -161,7 +196,7 @@ def _table(tensor: Tensor, given: Any, classes: int) -> dict[Pattern, sympy.Expr
         distinct = list(dict.fromkeys(letters))
         for assigned in itertools.product(range(classes), repeat=len(distinct)):
             pattern = pattern_of(letters, dict(zip(distinct, assigned, strict=True)))
-            value = as_expression(where, _pick(nested, assigned, classes, where))
+            value = as_scalar(where, _pick(nested, assigned, classes, where))
             if sympy.expand(table.setdefault(symmetry.canonical(pattern), value) - value) != 0:
                 raise InputError(f"{where} contradicts another entry or the tensor's symmetry")
     return table

@@ -1,54 +1,77 @@
 """Reduce contractions to a closed form. SymPy builds the input and FLINT does the work."""
 
-from collections import ChainMap, defaultdict
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import sympy
 
-from feyncalc_nn.engine.blocks.expansion import Dressed, Expansion, dress
+from feyncalc_nn.engine.blocks.expansion import DeltaExpansion, SolvedVector, absorb_vectors
 from feyncalc_nn.engine.blocks.patterns import Pattern
-from feyncalc_nn.engine.blocks.plan import Plan
+from feyncalc_nn.engine.blocks.plan import ContractionPlan
 from feyncalc_nn.engine.blocks.reducer import reduce
-from feyncalc_nn.engine.blocks.structure import Blocks, Gloss, class_labels
-from feyncalc_nn.engine.fields.tensors import Contraction, Cumulant, Index, Tensor
+from feyncalc_nn.engine.blocks.structure import Structure, class_labels
+from feyncalc_nn.engine.fields.tensors import Contraction, Cumulant, Index, Tensor, omega
+from feyncalc_nn.engine.fields.terms import refuse_namesakes
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
 from feyncalc_nn.engine.formulas.rational import Localisation, Ring
 from feyncalc_nn.engine.formulas.shape import Shaper
 from feyncalc_nn.errors import InputError
 
 _STEMS = {
-    "c": Gloss("c", "diagonal less off-diagonal entry of the inverted matrix"),
-    "lam": Gloss(r"\lambda", "eigenvalue of a diagonal block of the inverted matrix on (1, …, 1)"),
-    "Delta": Gloss(r"\Delta", "determinant of the inverted matrix on class-wise constant vectors"),
-    "q": Gloss("q", "diagonal less off-diagonal entry of the inverse"),
-    "G": Gloss("G", "off-diagonal entry of the inverse"),
-    "R": Gloss("R", "entry after a step of Gauss–Jordan elimination"),
+    "c": GlossaryEntry("c", "diagonal less off-diagonal entry of the inverted matrix"),
+    "lam": GlossaryEntry(
+        r"\lambda", "eigenvalue of a diagonal block of the inverted matrix on (1, …, 1)"
+    ),
+    "Delta": GlossaryEntry(
+        r"\Delta", "determinant of the inverted matrix on class-wise constant vectors"
+    ),
+    "q": GlossaryEntry("q", "diagonal less off-diagonal entry of the inverse"),
+    "G": GlossaryEntry("G", "off-diagonal entry of the inverse"),
+    "R": GlossaryEntry("R", "entry after a step of Gauss–Jordan elimination"),
 }
 
 
-class SymbolicReducer(Expansion):
+class SymbolicReducer(DeltaExpansion):
     """Reduces contractions on one block structure, with one set of abbreviations for them all.
 
     With one class, results are rational functions in lowest terms. With several that would be
     unreadable, so the entries of the inverse stay as named symbols.
+
+    ``roles`` names the symbols that the diagrams have already dealt with, such as the sources. In
+    the blocks they would pass for plain parameters, so there they are refused.
     """
 
-    def __init__(self, blocks: Blocks, reserved: Collection[sympy.Symbol] = ()) -> None:
-        super().__init__(blocks.sizes)
-        self.blocks = blocks
-        self.size_symbols = set().union(*(size.free_symbols for size in blocks.sizes))
+    def __init__(
+        self,
+        structure: Structure,
+        parameters: Collection[sympy.Symbol] = (),
+        roles: Mapping[sympy.Symbol, str] | None = None,
+    ) -> None:
+        super().__init__(structure.sizes)
+        self.structure, self.roles = structure, roles or {}
+        self.size_symbols = set().union(*(size.free_symbols for size in structure.sizes))
+        self._refuse_roles(self.size_symbols, "the size of a class")
         self.plain = set(self.size_symbols)
         self.fluctuating: set[sympy.Symbol] = set()
-        self.symbols = {*reserved, *self.size_symbols, *blocks._glossary}
-        self.glossary: ChainMap[sympy.Symbol, Gloss] = ChainMap({}, blocks._glossary)
+        self.symbols = {*parameters, *self.size_symbols, *structure.glossary}
+        self.glossary: dict[sympy.Symbol, GlossaryEntry] = {}
         # Abbreviations get their names last, when every symbol that they must avoid is known.
         self.definitions: dict[sympy.Dummy, sympy.Expr] = {}
-        self.glosses: dict[sympy.Dummy, Gloss] = {}
+        self.explanations: dict[sympy.Dummy, GlossaryEntry] = {}
         self.by_stem: dict[str, list[sympy.Dummy]] = defaultdict(list)
 
+    def _refuse_roles(self, symbols: set[sympy.Symbol], where: str) -> None:
+        for symbol in symbols & self.roles.keys():
+            raise InputError(
+                f"{symbol} is {self.roles[symbol]}, so it cannot be in {where}; write that "
+                "dependence in the action, or use another symbol"
+            )
+
     def entry(self, tensor: Tensor, pattern: Pattern) -> sympy.Expr | None:
-        value = self.blocks._entry(tensor, pattern)
+        value = self.structure.entry(tensor, pattern)
+        self._refuse_roles(value.free_symbols, f"an entry of {tensor.name}")
         fluctuates = isinstance(tensor, Cumulant) and tensor.order > 1
         (self.fluctuating if fluctuates else self.plain).update(value.free_symbols)
         return None if value == 0 else self.number(value)
@@ -58,7 +81,7 @@ class SymbolicReducer(Expansion):
         return value
 
     def class_of(self, index: Index) -> int:
-        return self.blocks._class_of(index)
+        return self.structure.class_of(index)
 
     def name(self, owner: Tensor, stem: str, classes: tuple[int, ...], value: Any) -> Any:
         value = sympy.sympify(value)
@@ -76,17 +99,17 @@ class SymbolicReducer(Expansion):
         for symbol, definition in self.definitions.items():
             if definition == value:
                 return symbol
-        if isinstance(owner, Dressed):
+        if isinstance(owner, SolvedVector):
             leaf = owner.leaf.tensor.name
             hat = rf"\hat{{{sympy.latex(sympy.Symbol(leaf))}}}"
-            gloss = Gloss(hat, f"the inverse applied to the vector {leaf}")
+            entry = GlossaryEntry(hat, f"the inverse applied to the vector {leaf}")
         else:
-            gloss = _STEMS[stem]
+            entry = _STEMS[stem]
         suffix, label = class_labels(classes, len(self.sizes))
         symbol = sympy.Dummy(stem + suffix)
         where = f" (class {', '.join(str(c + 1) for c in classes)})" if label else ""
-        self.glosses[symbol] = Gloss(
-            gloss.latex + (f"_{{{label}}}" if label else ""), gloss.meaning + where
+        self.explanations[symbol] = GlossaryEntry(
+            entry.latex + (f"_{{{label}}}" if label else ""), entry.meaning + where
         )
         self.definitions[symbol] = value
         self.by_stem[stem].append(symbol)
@@ -105,8 +128,8 @@ class SymbolicReducer(Expansion):
     def _reduced(
         self, contractions: Sequence[Contraction], couplings: Collection[sympy.Symbol]
     ) -> tuple[sympy.Expr, set[sympy.Symbol]]:
-        plan = Plan([dress(contraction) for contraction in contractions])
-        tensors = [self.deltas(need) for need in plan.needs]
+        plan = ContractionPlan([absorb_vectors(contraction) for contraction in contractions])
+        tensors = [self.deltas(sliced) for sliced in plan.slices]
         weights = [self.number(contraction.coefficient) for contraction in contractions]
         values = {value for terms in tensors for _, value in terms} | {*weights, *self.sizes}
         written_out, names = self._one_class_variables() if len(self.sizes) == 1 else ({}, {})
@@ -148,21 +171,16 @@ class SymbolicReducer(Expansion):
         return written_out, {symbol: symbol for symbol in self.definitions}
 
     def _named(self, compact: sympy.Expr, grouping: set[sympy.Symbol]) -> ClosedForm:
-        taken = {symbol.name for symbol in self.symbols}
-        names, glossary = {}, dict(self.glossary)
-        for dummy, (latex, meaning) in self.glosses.items():
+        refuse_namesakes(self.symbols | self.roles.keys() - {omega})
+        taken = {symbol.name for symbol in (*self.symbols, *self.roles)}
+        names, glossary = {}, {**self.structure.glossary, **self.glossary}
+        for dummy, (latex, meaning) in self.explanations.items():
             name = dummy.name
             while name in taken:
                 name, latex = name + "p", f"{{{latex}}}'"
             taken.add(name)
             names[dummy] = sympy.Symbol(name)
-            glossary[names[dummy]] = Gloss(latex, meaning)
+            glossary[names[dummy]] = GlossaryEntry(latex, meaning)
         definitions = {names[s]: value.xreplace(names) for s, value in self.definitions.items()}
-        return ClosedForm(
-            compact.xreplace(names),
-            definitions,
-            self.sizes,
-            grouping=grouping,
-            glossary=glossary,
-            related=self.symbols,
-        )
+        context = Context(self.structure.sizes, grouping, glossary, self.symbols)
+        return ClosedForm(compact.xreplace(names), definitions, context)

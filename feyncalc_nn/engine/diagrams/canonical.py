@@ -7,7 +7,7 @@ usual refine-and-individualise search, which is exact.
 from collections.abc import Sequence
 from typing import Any
 
-from feyncalc_nn.engine.diagrams.diagram import components
+from feyncalc_nn._combinatorics import components
 
 Edge = tuple[int, int, int, int]
 """Two nodes, then the colour that the edge shows to each of them."""

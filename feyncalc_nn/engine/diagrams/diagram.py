@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy
 
-from feyncalc_nn._display import Typeset, exporter
+from feyncalc_nn._combinatorics import components
 from feyncalc_nn._files import PathLike
+from feyncalc_nn.engine.display import Typeset, exporter
 from feyncalc_nn.engine.fields.rules import Propagator, role
 from feyncalc_nn.engine.fields.tensors import Contraction, Factor, Field, Slot
 from feyncalc_nn.engine.fields.terms import Node, Term
@@ -26,15 +27,6 @@ class Line(NamedTuple):
     tail: int
     head: int
     propagator: Propagator
-
-
-def components(count: int, links: list[tuple[int, int]]) -> list[int]:
-    """For each of ``count`` nodes, a label of its connected component."""
-    labels = list(range(count))
-    for first, second in links:
-        old, new = labels[first], labels[second]
-        labels = [new if label == old else label for label in labels]
-    return labels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +92,7 @@ class Diagram(Typeset):
 
         graph = nx.MultiDiGraph()
         for number, (owner, node) in enumerate(self._nodes):
-            kind = role(Term(sympy.S.One, (), (node,)))
+            kind = role(node)
             graph.add_node(number, kind=kind, sources=node.sources, vertex=owner)
         for owner, vertex in enumerate(self._vertices):
             if len(vertex.nodes) > 1:
@@ -153,18 +145,33 @@ class Diagram(Typeset):
 
     def tikz(self) -> str:
         """The picture as TikZ code that plain pdflatex compiles."""
-        code: str = exporter("engine.export.diagram_tikz").tikz(self)
-        return code
+        return exporter().tikz(self)
 
     def draw(self, ax: Any = None) -> Any:
         """Draw with matplotlib, on ``ax`` if given, and return the axes."""
-        return exporter("engine.export.diagram_plot").draw(self, ax)
+        return exporter().draw(self, ax)
 
     def save(self, path: PathLike) -> None:
         """Write the picture to an .svg, .pdf or .png file, or its TikZ code to a .tex file."""
-        exporter("engine.export.diagram_plot").save(self, path)
+        exporter().save_diagram(self, path)
 
     def __repr__(self) -> str:
         status = f", pruned: {self.pruned}" if self.pruned else ""
         parts = f"{len(self._vertices)} vertices, {len(self._lines)} lines"
         return f"<Diagram of order {self.order}: {parts}, weight {self.weight}{status}>"
+
+
+def vertices_of(diagram: Diagram) -> tuple[Term, ...]:
+    return diagram._vertices
+
+
+def lines_of(diagram: Diagram) -> tuple[Line, ...]:
+    return diagram._lines
+
+
+def nodes_of(diagram: Diagram) -> tuple[tuple[int, Node], ...]:
+    return diagram._nodes
+
+
+def contractions_of(diagram: Diagram) -> tuple[Contraction, ...]:
+    return diagram._contractions

@@ -71,7 +71,7 @@ def _complete(
                 continue
             for child, ways in _extensions(tables, partial, node, order):
                 if child.open[node]:
-                    # Canonical forms are dear, so merging waits until the node is done.
+                    # Isomorphism tests are slow, so merging waits until the node is done.
                     following[len(following)] = child, count * ways
                 else:
                     _add(following, tables, child, count * ways)

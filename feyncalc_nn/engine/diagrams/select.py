@@ -4,7 +4,10 @@ import graphlib
 from collections.abc import Callable
 from dataclasses import replace
 
-from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.diagrams.diagram import (
+    Diagram,
+    lines_of,
+)
 from feyncalc_nn.engine.diagrams.generate import generate
 from feyncalc_nn.engine.diagrams.legs import LegTables
 from feyncalc_nn.engine.fields.observable import Observable
@@ -56,7 +59,7 @@ def _judged(
 
 def _has_response_loop(diagram: Diagram) -> bool:
     times: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
-    for tail, head, propagator in diagram._lines:
+    for tail, head, propagator in lines_of(diagram):
         if propagator.retarded:
             times.add(head, tail)
     try:

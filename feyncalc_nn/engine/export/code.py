@@ -66,7 +66,7 @@ def numpy_module(derivation: Derivation) -> str:
 
 def mathematica(form: ClosedForm) -> str:
     names = _mathematica_names([form], ())
-    caveat = _comment(form._caveat) + "\n" if form._caveat else ""
+    caveat = _comment(form.caveat) + "\n" if form.caveat else ""
     return caveat + _renamings(names) + _module(form, names)
 
 
@@ -91,7 +91,7 @@ def _parts(derivation: Derivation) -> Iterator[tuple[str, str, ClosedForm]]:
 
 
 def _marked(title: str, form: ClosedForm) -> str:
-    return f"{title} ({form._caveat})" if form._caveat else title
+    return f"{title} ({form.caveat})" if form.caveat else title
 
 
 def _python_module(functions: list[str]) -> str:

@@ -3,8 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from feyncalc_nn.engine.formulas.asymptotics import LargeSize
-from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
+from feyncalc_nn.engine.formulas.asymptotics import LargeSize, glossary_of
+from feyncalc_nn.engine.formulas.closed_form import context_of
+from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm, diagram_sum_of
 from feyncalc_nn.errors import InputError
 
 FORMAT = 1
@@ -19,9 +20,9 @@ def large_size(term: SeriesTerm, depth: int | None = None) -> LargeSize | None:
         return None
     if depth is not None:
         return term.closed_form.large_size(depth)
-    sizes = term.closed_form._sizes
+    sizes = context_of(term.closed_form).sizes
     quick = len(sizes) == 1 or (len(sizes) == 2 and term.order <= 1)
-    indexed = any(line.inverse for line in term._sum.rules.propagators)
+    indexed = any(line.inverse for line in diagram_sum_of(term).rules.propagators)
     if quick and indexed and all(size.is_Symbol for size in sizes):
         # Entries need not be rational in the size, and then there is no expansion to give.
         with suppress(InputError):
@@ -36,7 +37,7 @@ def record(derivation: Derivation, depth: int | None) -> dict[str, Any]:
         form = term.closed_form
         legend |= {str(symbol): meaning for symbol, meaning in form.legend.items()}
         # Written out, the abbreviations of many classes would nest to an enormous length.
-        expression = form.expression if len(form._sizes) <= 3 else form.compact
+        expression = form.expression if len(derivation.blocks.sizes) <= 3 else form.compact
         entry = {
             "order": term.order,
             "diagrams": len(term.diagrams),
@@ -53,7 +54,7 @@ def record(derivation: Derivation, depth: int | None) -> dict[str, Any]:
             if depth is not None:
                 entry["large_size"] = {str(k): str(c) for k, c in large.coefficients.items()}
             used = large.expression.free_symbols.union(*(c.free_symbols for c in large.conditions))
-            legend |= {str(s): gloss.meaning for s, gloss in large._glossary.items() if s in used}
+            legend |= {str(s): item.meaning for s, item in glossary_of(large).items() if s in used}
         terms.append(entry)
     return {
         "format": FORMAT,

@@ -17,7 +17,7 @@ def as_text(contents: Contents, width: int = 80) -> str:
     """Each term with its limit, then the abbreviations and the legend."""
     notation = Notation(Plain(width), contents.words)
     blocks = [textwrap.fill(statements.setting(contents.derivation), width)]
-    for term, large in zip(contents.derivation.terms, contents.larges, strict=True):
+    for term, large in zip(contents.derivation.terms, contents.expansions, strict=True):
         blocks += _term(term, large, notation)
         blocks += _shares(term, contents, notation) if contents.with_shares else []
         blocks += _pruned(term, notation) if contents.pruned else []

@@ -16,7 +16,7 @@ from feyncalc_nn._files import suffix_of
 from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.export.diagram_tikz import tikz
 from feyncalc_nn.engine.export.drawing import layout
-from feyncalc_nn.engine.export.drawing.picture import DISORDER_COLOUR, Label, Picture
+from feyncalc_nn.engine.export.drawing.picture import DISORDER_COLOUR, MathLabel, Picture
 from feyncalc_nn.errors import InputError
 
 PICTURE_SUFFIXES = (".svg", ".pdf", ".png")
@@ -163,7 +163,7 @@ def _paint(picture: Picture, ax: Axes, shift: complex = 0) -> None:
         )
 
 
-def _mathtext(label: Label) -> str | None:
+def _mathtext(label: MathLabel) -> str | None:
     """The label's LaTeX, unless it uses a command that matplotlib does not have."""
     try:
         MathTextParser("path").parse(f"${label.latex}$")

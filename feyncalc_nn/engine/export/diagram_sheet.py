@@ -10,7 +10,7 @@ from feyncalc_nn.engine.export.typeset.dialects import Latex
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.errors import InputError
 
-MAX_DIAGRAMS = 500
+MAX_ON_SHEET = 500
 
 
 def sheet(contents: Contents, symbols: Renamings = None) -> Figure:
@@ -18,9 +18,9 @@ def sheet(contents: Contents, symbols: Renamings = None) -> Figure:
     notation = Notation(Latex(0), contents.words, symbols)
     notation.refuse_unused()
     count = sum(len(term.diagrams) + (len(term.pruned) if pruned else 0) for term in terms)
-    if count > MAX_DIAGRAMS:
+    if count > MAX_ON_SHEET:
         raise InputError(
-            f"a sheet holds at most {MAX_DIAGRAMS} diagrams, and there are {count:,}; "
+            f"a sheet holds at most {MAX_ON_SHEET} diagrams, and there are {count:,}; "
             "lower the order" + " or leave out the pruned ones" * pruned
         )
     sections: list[diagram_plot.Section] = []

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.diagrams.diagram import (
+    Diagram,
+    lines_of,
+)
 from feyncalc_nn.engine.export import diagram_tikz
 from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.drawing.picture import CENTIMETRES_PER_UNIT, Picture
@@ -13,7 +16,7 @@ from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.engine.export.typeset.text import escape
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
-from feyncalc_nn.engine.fields.action import Action, AveragedAction
+from feyncalc_nn.engine.fields.action import Action, AveragedAction, terms_of
 from feyncalc_nn.engine.fields.rules import FeynmanRules, role
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
@@ -42,11 +45,11 @@ def equations(item: Any, notation: Notation) -> list[Equation]:
     """The item's formula, and then the definition of whatever it abbreviates."""
     match item:
         case Action():
-            return [indexed.action("S", item._terms, notation)]
+            return [indexed.action("S", terms_of(item), notation)]
         case AveragedAction():
             return [indexed.action(r"\bar{S}", item.terms, notation)]
         case Diagram():
-            lines = [line.propagator for line in item._lines]
+            lines = [line.propagator for line in lines_of(item)]
             return [value(item, notation), *indexed.matrices(lines, notation)]
         case ClosedForm():
             formula = Equation("", notation.writer.expression(item.compact))
@@ -76,7 +79,7 @@ def value(diagram: Diagram, notation: Notation) -> Equation:
 
 
 def caveat(form: ClosedForm | LargeSize) -> list[Equation]:
-    return [remark(form._caveat)] if form._caveat else []
+    return [remark(form.caveat)] if form.caveat else []
 
 
 def _not_zero(pieces: Sequence[Piece]) -> Equation:
@@ -103,7 +106,7 @@ def rules(feynman: FeynmanRules, notation: Notation) -> list[Rule]:
         for line in feynman.propagators
     ]
     for vertex in sorted(feynman.vertices, key=lambda v: (v.order, not v.sources)):
-        name = role(vertex) + (f" of order {vertex.order}" if vertex.order else "")
+        name = role(*vertex.nodes) + (f" of order {vertex.order}" if vertex.order else "")
         formula = Equation("", indexed.vertex(vertex, notation))
         listed.append((name, layout.of_vertex(vertex, notation), [formula]))
     return listed

@@ -13,9 +13,9 @@ from feyncalc_nn.engine.export.typeset.contents import Contents
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.engine.export.typeset.text import escape, legend_entry
+from feyncalc_nn.engine.fields.tensors import delta
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
-from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
-from feyncalc_nn.regression.series.msrdj import KERNEL
+from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm, diagram_sum_of
 
 MAX_DRAWN = 500
 """The most diagrams that are drawn for one order. The closed form always holds them all."""
@@ -49,7 +49,7 @@ _VALUE = (
 )
 
 
-def save(derivation: Derivation, path: _files.PathLike, symbols: Renamings = None) -> Path:
+def save_report(derivation: Derivation, path: _files.PathLike, symbols: Renamings = None) -> Path:
     as_pdf = suffix_of(path, (".tex", ".pdf")) == ".pdf"
     target = _files.check_writable(path)
     if as_pdf:
@@ -71,7 +71,7 @@ def document(contents: Contents, symbols: Renamings = None) -> str:
         *(rf"\textbf{{Note.}} {escape(note)}" for note in derivation.notes),
         *_theory(derivation, notation),
     ]
-    for term, large in zip(derivation.terms, contents.larges, strict=True):
+    for term, large in zip(derivation.terms, contents.expansions, strict=True):
         parts.append(rf"\section{{{escape(statements.heading(term))}}}")
         parts += _diagrams(term, contents, notation)
         parts += _pruned(term, notation, asked=contents.pruned)
@@ -85,8 +85,9 @@ def document(contents: Contents, symbols: Renamings = None) -> str:
         )
     if legend := contents.legend:
         parts.append(r"\section{Symbols}\setlength{\parskip}{0pt}")
+        tensors = {head.name: notation.head(head) for head in notation.words.heads if head != delta}
         for symbol, meaning in legend.items():
-            entry = legend_entry(meaning, notation.head(KERNEL))
+            entry = legend_entry(meaning, tensors)
             parts.append(rf"\entry{{${notation.symbols[symbol]}$}}{{{entry}}}")
     body = "\n\n".join(parts)
     return f"{_PREAMBLE}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
@@ -132,13 +133,13 @@ def _diagrams(term: SeriesTerm, contents: Contents, notation: Notation) -> Itera
 
 
 def _pruned(term: SeriesTerm, notation: Notation, *, asked: bool) -> Iterator[str]:
-    rules, observable = term._sum.rules, term._sum.observable
+    rules, observable = diagram_sum_of(term).rules, diagram_sum_of(term).observable
     loops = weighted_count(rules, observable, term.order, skip_loops=False)
     loops -= weighted_count(rules, observable, term.order)
     if not asked and loops > MAX_PRUNED_UNASKED:
         yield (
             "\\subsection{Pruned diagrams}\nDiagrams with a closed response loop vanish"
-            + ", and the pruning rule was applied" * (term._sum.prune is not None)
+            + ", and the pruning rule was applied" * (diagram_sum_of(term).prune is not None)
             + ". At this order the pruned diagrams are too many to draw."
         )
         return

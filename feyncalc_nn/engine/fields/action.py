@@ -12,9 +12,15 @@ from typing import Any
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn._display import Typeset
-from feyncalc_nn.engine.fields.tensors import Component, Factor, Field, Tensor
-from feyncalc_nn.engine.fields.terms import Term, as_expression, read_terms
+from feyncalc_nn.engine.display import Typeset
+from feyncalc_nn.engine.fields.tensors import Component, Factor, Field, Tensor, omega
+from feyncalc_nn.engine.fields.terms import (
+    Term,
+    as_expression,
+    parameters_of,
+    read_terms,
+    refuse_namesakes,
+)
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 
@@ -41,14 +47,8 @@ class Action(Typeset):
             symbol: _checks.integer(f"the order of {symbol}", order, minimum=1)
             for symbol, order in (couplings or {}).items()
         }
-        for symbol in (*self._sources, *self._couplings):
-            if not isinstance(symbol, sympy.Symbol) or not self._expression.has(symbol):
-                raise InputError(f"the source or coupling {symbol!r} is not a symbol of the action")
-        heads = {atom.head for atom in self._expression.atoms(Component)}
-        self._heads = {head.name: head for head in heads}
-        if len(self._heads) < len(heads):
-            name, _ = Counter(head.name for head in heads).most_common(1)[0]
-            raise InputError(f"two different fields or tensors are both called {name}")
+        self._check_symbols()
+        self._heads = {atom.head.name: atom.head for atom in self._expression.atoms(Component)}
         self._terms: list[Term] = []
         for term in read_terms(self._expression, self._sources):
             for order, coefficient in self._by_order(term).items():
@@ -79,8 +79,33 @@ class Action(Typeset):
         total = self._expression + as_expression("a term of the action", more)
         return Action(total, sources=self._sources, couplings=self._couplings)
 
+    def __sub__(self, less: Any) -> "Action":
+        """The action without these terms."""
+        return self + -as_expression("a term of the action", less)
+
+    __radd__ = __add__
+
     def __repr__(self) -> str:
         return f"Action({self._expression})"
+
+    def _check_symbols(self) -> None:
+        """Each symbol has one role, and a name of its own."""
+        symbols = parameters_of(self._expression)
+        if sympy.Symbol("omega", real=True) in symbols:
+            raise InputError(
+                "a real symbol named omega could be a parameter or the frequency; rename it, or "
+                "use fc.omega"
+            )
+        fields = (atom for atom in self._expression.atoms(Component) if type(atom.head) is Field)
+        refuse_namesakes([*symbols, *(atom for atom in fields if not atom.indices)])
+        for symbol in (*self._sources, *self._couplings):
+            if not isinstance(symbol, sympy.Symbol) or symbol not in symbols - {omega}:
+                raise InputError(
+                    f"the source or coupling {symbol!r} is not a symbol of the action, or is a "
+                    "field, a tensor or the frequency"
+                )
+            if symbol in self._sources and symbol in self._couplings:
+                raise InputError(f"{symbol} cannot be both a source and a coupling")
 
     def _by_order(self, term: Term) -> dict[int, sympy.Expr]:
         """The coefficient of a term, split by its order in the series."""
@@ -100,7 +125,7 @@ class Action(Typeset):
     ) -> "AveragedAction":
         """The action S̄ with exp(S̄) = ⟨exp(S)⟩, through the given cumulant of the disorder.
 
-        S is linear in a random tensor, S = S₀ + K·X, so S̄ = S₀ + Σ_k κ_k·X^k / k!.
+        S is linear in a random tensor, S = S₀ + J·X, so S̄ = S₀ + Σ_k κ_k·X^k / k!.
         ``sources`` gives the highest power to keep of each source; by default all are kept.
         """
         highest = _checks.integer("cumulants", cumulants, minimum=1)
@@ -128,6 +153,11 @@ class Action(Typeset):
             for parts in filter(wanted, itertools.combinations_with_replacement(linear, k)):
                 terms.append(_cumulant_term(tensor, parts))
         return AveragedAction(tuple(terms))
+
+
+def terms_of(action: Action) -> list[Term]:
+    """The terms of an action, each of one node and one order."""
+    return action._terms
 
 
 def joins_partners(term: Term, paired: set[Field | None]) -> bool:
@@ -160,6 +190,7 @@ def _cumulant_term(tensor: Tensor, parts: Sequence[Term]) -> Term:
         (Factor(tensor.cumulant(len(parts)), slots), *(f for f in factors if f.tensor != tensor)),
         tuple(node for part in shifted for node in part.nodes),
         order=sum(part.order for part in parts) + len(parts) - 1,
+        parts=tuple(parts),
     )
 
 
@@ -172,7 +203,3 @@ class AveragedAction(Typeset):
     @cached_property
     def fields(self) -> tuple[Field, ...]:
         return tuple(dict.fromkeys(leg.field for term in self.terms for leg in term.legs))
-
-    def _through(self, order: int) -> "AveragedAction":
-        """Only the terms that can enter the series through this order."""
-        return AveragedAction(tuple(term for term in self.terms if term.order <= order))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from feyncalc_nn.engine.fields.terms import as_expression
+from feyncalc_nn.engine.fields.terms import as_scalar
 from feyncalc_nn.errors import InputError
 
 
@@ -53,21 +53,13 @@ class Observable:
         """The same observable with a name, and the symbol that reports give it."""
         return Observable(self.derivatives, name, latex)
 
-    @property
-    def _sources(self) -> Counter[sympy.Symbol]:
-        """The highest power of each source that any derivative takes."""
-        highest: Counter[sympy.Symbol] = Counter()
-        for derivative in self.derivatives:
-            highest |= Counter(derivative.sources)
-        return highest
-
     def __add__(self, other: "Observable") -> "Observable":
         if not isinstance(other, Observable):
             return NotImplemented
         return Observable(self.derivatives + other.derivatives)
 
     def __mul__(self, number: Any) -> "Observable":
-        weight = as_expression("the factor of an observable", number)
+        weight = as_scalar("the factor of an observable", number)
         return Observable(tuple(d._replace(weight=weight * d.weight) for d in self.derivatives))
 
     __rmul__ = __mul__
@@ -77,3 +69,11 @@ class Observable:
 
     def __sub__(self, other: "Observable") -> "Observable":
         return self + -other
+
+
+def source_powers(observable: Observable) -> Counter[sympy.Symbol]:
+    """The highest power of each source that any derivative takes."""
+    highest: Counter[sympy.Symbol] = Counter()
+    for derivative in observable.derivatives:
+        highest |= Counter(derivative.sources)
+    return highest

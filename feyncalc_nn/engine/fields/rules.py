@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 
-from feyncalc_nn._display import Typeset
+from feyncalc_nn.engine.display import Typeset
 from feyncalc_nn.engine.fields.action import AveragedAction, joins_partners
 from feyncalc_nn.engine.fields.tensors import (
     COLUMN,
@@ -20,13 +20,13 @@ from feyncalc_nn.engine.fields.tensors import (
     delta,
     omega,
 )
-from feyncalc_nn.engine.fields.terms import Term
+from feyncalc_nn.engine.fields.terms import Node, Term
 from feyncalc_nn.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Propagator:
-    """The line ⟨head_α tail_β⟩ = −(kernel⁻¹)_αβ, for the term tail·kernel·head of the action.
+    """The line ⟨head_α tail_β⟩ = −(bilinear⁻¹)_αβ, for the term tail·bilinear·head of the action.
 
     At ω = 0 it is ``coefficient`` × ``inverse``; a field without an index has no ``inverse``.
     A line points from its tail, the response or conjugate field, to its head.
@@ -34,7 +34,7 @@ class Propagator:
 
     head: Field
     tail: Field
-    kernel: tuple[Contraction, ...]
+    bilinear: tuple[Contraction, ...]
     coefficient: sympy.Expr
     inverse: Inverse | None
 
@@ -49,7 +49,7 @@ class Propagator:
     @property
     def dynamic(self) -> bool:
         """Whether the line carries a frequency."""
-        return self.retarded or any(part.coefficient.has(omega) for part in self.kernel)
+        return self.retarded or any(part.coefficient.has(omega) for part in self.bilinear)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +60,11 @@ class FeynmanRules(Typeset):
     vertices: tuple[Term, ...]
 
 
-def role(vertex: Term) -> str:
-    """What a vertex is called: source, monopole or interaction."""
-    if len(vertex.nodes) == 1 and vertex.sources:
+def role(*nodes: Node) -> str:
+    """What a vertex of these nodes is called: source, monopole or interaction."""
+    if len(nodes) == 1 and nodes[0].sources:
         return "source"
-    return "monopole" if len(vertex.legs) == len(vertex.nodes) == 1 else "interaction"
+    return "monopole" if len(nodes[0].legs) == len(nodes) == 1 else "interaction"
 
 
 def feynman_rules(action: AveragedAction) -> FeynmanRules:
@@ -75,31 +75,31 @@ def feynman_rules(action: AveragedAction) -> FeynmanRules:
         raise InputError("each field can have only one response or conjugate field")
     tails += [field for field in action.fields if not field.partner and field not in paired]
 
-    bilinear: dict[Field, list[Term]] = {tail: [] for tail in tails}
+    quadratic: dict[Field, list[Term]] = {tail: [] for tail in tails}
     vertices = []
     for term in action.terms:
         free = term.order == 0 and not term.sources
         names = " ".join(leg.field.name for leg in term.legs)
         if free and joins_partners(term, paired):
-            bilinear[term.legs[0].field].append(term)
+            quadratic[term.legs[0].field].append(term)
         elif free and len(term.legs) > 1:
             raise InputError(f"the term in {names} is an interaction, but holds no coupling")
         elif term.coefficient.has(omega):
             raise InputError(f"omega may appear only in a propagator, not in the term in {names}")
         elif term.legs or term.sources:
             vertices.append(term)
-    propagators = tuple(_propagator(tail, terms) for tail, terms in bilinear.items())
+    propagators = tuple(_propagator(tail, terms) for tail, terms in quadratic.items())
     return FeynmanRules(propagators, tuple(vertices))
 
 
 def _propagator(tail: Field, terms: Sequence[Term]) -> Propagator:
     head = tail.partner or tail
-    kernel = [_matrix(term) for term in terms]
+    bilinear = [_matrix(term) for term in terms]
     if head == tail:
         # The second derivative of φ·A·φ is A + Aᵀ.
-        kernel += [_transposed(part) for part in kernel]
-    kernel = _merged(kernel)
-    static = _merged([Contraction(c.coefficient.subs(omega, 0), c.factors) for c in kernel])
+        bilinear += [_transposed(part) for part in bilinear]
+    bilinear = _merged(bilinear)
+    static = _merged([Contraction(c.coefficient.subs(omega, 0), c.factors) for c in bilinear])
     if not static or any(part.coefficient.has(sympy.zoo, sympy.nan) for part in static):
         raise InputError(
             f"{head.name} has no propagator: the action needs a term in {tail.name} {head.name} "
@@ -108,7 +108,7 @@ def _propagator(tail: Field, terms: Sequence[Term]) -> Propagator:
     if head.rank == 0:
         if any(part.factors for part in static):
             raise InputError(f"the bilinear term of {head.name} has no index, so takes no tensor")
-        return Propagator(head, tail, tuple(kernel), -1 / static[0].coefficient, None)
+        return Propagator(head, tail, tuple(bilinear), -1 / static[0].coefficient, None)
 
     # −(−A)⁻¹ is written A⁻¹. The sign of the first part decides, so that a mass term is positive.
     # An i that the whole term carries, as in i x̃ (…) x, is taken out too: the matrix stays real.
@@ -120,7 +120,7 @@ def _propagator(tail: Field, terms: Sequence[Term]) -> Propagator:
     mirror = {(part.coefficient, _shape(_transposed(part))) for part in matrix}
     symmetric = mirror == {(part.coefficient, _shape(part)) for part in matrix}
     inverse = Inverse(f"inverse_{head.name}", 2, symmetric=symmetric, matrix=matrix)
-    return Propagator(head, tail, tuple(kernel), -sign, inverse)
+    return Propagator(head, tail, tuple(bilinear), -sign, inverse)
 
 
 def _matrix(term: Term) -> Contraction:

@@ -14,17 +14,18 @@ from feyncalc_nn.errors import InputError
 Permutation = tuple[int, ...]
 IndexKind = Literal["summed", "member", "outside"]
 
-omega = sympy.Symbol("omega", real=True)
+# The made-up assumption keeps it apart from a user's own real symbol of that name.
+omega = sympy.Symbol("omega", real=True, frequency=True)
 """The frequency. It may appear in the bilinear part of an action."""
 
 
 @dataclass(frozen=True, order=True)
 class Index:
-    """An index over the population, which for a learning curve is the training set.
+    """An index over the population, as `indices` makes it.
 
     A ``summed`` index is summed once in each term that holds it. The other kinds are external:
     a ``member`` is one given point of the population, and an ``outside`` index is a point that
-    does not belong to it, such as a test point. Different external indices are different points.
+    does not belong to it. Different external indices are different points.
     """
 
     name: str
@@ -46,7 +47,7 @@ Slot = int | Index
 
 
 class Component(sympy.Symbol):
-    """``K[alpha, beta]`` or ``Q[alpha]`` as a SymPy atom, so that an action is plain SymPy."""
+    """``J[i, k]`` or ``x[i]`` as a SymPy atom, so that an action is plain SymPy."""
 
     head: "Tensor | Field"
     indices: tuple[Index, ...]
@@ -66,12 +67,13 @@ class Component(sympy.Symbol):
         return (self.head, self.indices), {}
 
     def _hashable_content(self) -> tuple[Any, ...]:
-        return (self.name, repr(self.head), self.indices)
+        moment_names = getattr(self.head, "moment_names", None) or ()
+        return (self.name, repr(self.head), self.indices, tuple(moment_names))
 
 
 def _check_name(name: Any) -> None:
     if not isinstance(name, str) or not name.isidentifier():
-        raise InputError(f"a name must be a single word such as 'K', not {name!r}")
+        raise InputError(f"a name must be a single word such as 'J', not {name!r}")
 
 
 @dataclass(frozen=True)

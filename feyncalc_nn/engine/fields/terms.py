@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import sympy
 from sympy.utilities.iterables import multiset_permutations
 
+from feyncalc_nn._exact import as_written
 from feyncalc_nn.engine.fields.tensors import Component, Factor, Field, Index, Slot
 from feyncalc_nn.errors import InputError
 
@@ -38,13 +39,15 @@ class Node(NamedTuple):
 class Term:
     """``coefficient`` × sources × tensor factors × fields, summed over the numbered indices.
 
-    ``order`` is the order in the perturbation series that one such vertex adds.
+    ``order`` is the order in the perturbation series that one such vertex adds. A cumulant's
+    ``parts`` are the terms of the action that it joins.
     """
 
     coefficient: sympy.Expr
     factors: tuple[Factor, ...]
     nodes: tuple[Node, ...]
     order: int = 0
+    parts: tuple["Term", ...] = ()
 
     @cached_property
     def legs(self) -> tuple[Leg, ...]:
@@ -76,6 +79,12 @@ class Term:
             ways *= math.prod(map(math.factorial, Counter(g.field for g in node.legs).values()))
             ways //= math.prod(map(math.factorial, Counter(node.legs).values()))
         return ways
+
+    @cached_property
+    def external(self) -> set[Index]:
+        """The indices that are not summed."""
+        holders: list[Factor | Leg] = [*self.factors, *self.legs]
+        return {slot for item in holders for slot in item.slots if isinstance(slot, Index)}
 
     def renamed(self, names: dict[Slot, Slot]) -> "Term":
         def moved(leg: Leg) -> Leg:
@@ -136,19 +145,45 @@ def as_expression(name: str, value: Any) -> sympy.Expr:
         raise InputError(f"{name} must be a number or a SymPy expression, not {value!r}")
     if expression.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
         raise InputError(f"{name} must be finite, not {expression}")
+    if not expression.is_commutative:
+        raise InputError(f"{name} must hold only commuting symbols, and {expression} does not")
     decimals = expression.atoms(sympy.Float)
-    return expression.xreplace({x: _as_written(x) for x in decimals})
+    return expression.xreplace({x: _exact(x) for x in decimals})
 
 
-def _as_written(number: sympy.Float) -> sympy.Rational:
-    """0.1 means 1/10, not the binary fraction next to it."""
+def as_scalar(name: str, value: Any) -> sympy.Expr:
+    """The same, where a field or a tensor would be mistaken for a parameter."""
+    expression = as_expression(name, value)
+    if held := expression.atoms(Component):
+        raise InputError(f"{name} cannot hold a field or a tensor, and it holds {held.pop()}")
+    return expression
+
+
+def _exact(number: sympy.Float) -> sympy.Rational:
     is_double = sympy.Float(float(number)) == number
-    return sympy.Rational(repr(float(number)) if is_double else str(number))
+    return sympy.Rational(as_written(number) if is_double else str(number))
+
+
+def parameters_of(expression: sympy.Expr) -> set[sympy.Symbol]:
+    """The symbols that are not components of fields or tensors."""
+    return {symbol for symbol in expression.free_symbols if not isinstance(symbol, Component)}
+
+
+def refuse_namesakes(named: Iterable[Any], what: str = "symbols") -> None:
+    """SymPy keeps N and a positive N apart, though they print alike and one was probably meant."""
+    for name, count in Counter(item.name for item in set(named)).items():
+        if count > 1:
+            raise InputError(
+                f"two different {what} are both called {name}; make them alike, or rename one"
+            )
 
 
 def read_terms(expression: sympy.Expr, sources: Sequence[sympy.Symbol] = ()) -> list[Term]:
     """Expand a polynomial in fields, tensors and sources into terms of one node each."""
-    variables = expression.atoms(Component) | set(sources)
+    components = expression.atoms(Component)
+    refuse_namesakes((atom.head for atom in components), "fields or tensors")
+    refuse_namesakes((index for atom in components for index in atom.indices), "indices")
+    variables = components | set(sources)
     collected: dict[sympy.Expr, sympy.Expr] = {}
     for product in sympy.Add.make_args(sympy.expand(expression)):
         coefficient, monomial = product.as_independent(*variables, as_Add=False)

@@ -3,20 +3,22 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn._display import Typeset
-from feyncalc_nn.engine.blocks.structure import Gloss
-from feyncalc_nn.engine.fields.terms import as_expression
+from feyncalc_nn.engine.display import Typeset
+from feyncalc_nn.engine.fields.terms import as_scalar
+from feyncalc_nn.engine.formulas.context import Context, Glossary, GlossaryEntry
 from feyncalc_nn.engine.formulas.rational import Polynomial, Rational, Ring, split, to_sympy
 from feyncalc_nn.engine.formulas.shape import Shaper
-from feyncalc_nn.engine.series.budget import refuse_to_write_out
 from feyncalc_nn.errors import InputError
 
 MAX_DEPTH = 50
+
+MAX_WRITTEN_OUT = 1e9
+"""The length of a formula of several classes, doubled for each symbol in its abbreviations."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +32,8 @@ class LargeSize(Typeset):
     coefficients: dict[int, sympy.Expr]
     depth: int
     conditions: tuple[sympy.Expr, ...]
-    _glossary: dict[sympy.Symbol, Gloss] = field(repr=False)
-    _caveat: str | None = field(repr=False)
+    caveat: str | None = field(repr=False)
+    _glossary: Glossary = field(repr=False)
 
     @property
     def growth(self) -> int:
@@ -54,28 +56,45 @@ class LargeSize(Typeset):
         return sympy.Add(*(value * self.size**power for power, value in self.coefficients.items()))
 
 
-class _Form(Protocol):
-    _compact: sympy.Expr
-    _abbreviations: dict[sympy.Symbol, sympy.Expr]
-    _symbols: tuple[sympy.Symbol, ...]
-    _sizes: tuple[sympy.Expr, ...]
-    _grouping: frozenset[sympy.Symbol]
-    _glossary: dict[sympy.Symbol, Gloss]
-
-    @property
-    def _caveat(self) -> str | None: ...
+def glossary_of(large: LargeSize) -> Glossary:
+    """The entries of the symbols that an expansion shows."""
+    shown = sympy.Tuple(large.size, *large.coefficients.values(), *large.conditions).free_symbols
+    return {symbol: entry for symbol, entry in large._glossary.items() if symbol in shown}
 
 
-def expand(form: _Form, depth: int, fractions: Sequence[Any] | None) -> LargeSize:
+def refuse_to_write_out(
+    compact: sympy.Expr, definitions: Mapping[sympy.Symbol, sympy.Expr], classes: int
+) -> None:
+    """The inverse of several classes, written out in all its symbols, soon fills any memory."""
+    if classes == 1:
+        return
+    symbols = set().union(*(d.free_symbols for d in definitions.values())) - definitions.keys()
+    length = sum(1 for _ in sympy.preorder_traversal(compact))
+    if length * 2 ** len(symbols) > MAX_WRITTEN_OUT:
+        raise InputError(
+            f"the formula is too large to write out: its abbreviations hold {len(symbols)} "
+            "symbols. Give values to some with subs first, or use fewer classes or a lower order"
+        )
+
+
+def expand(
+    compact: sympy.Expr,
+    abbreviations: Mapping[sympy.Symbol, sympy.Expr],
+    context: Context,
+    caveat: str | None,
+    depth: int,
+    fractions: Sequence[Any] | None,
+) -> LargeSize:
     depth = _checks.integer("depth", depth, maximum=MAX_DEPTH)
-    size, scaling, glossary = _scaling(form, fractions)
-    definitions = {**scaling, **form._abbreviations}
-    refuse_to_write_out(form._compact, definitions, len(form._sizes))
-    ring = Ring([form._compact, size], definitions)
+    taken = sympy.Tuple(compact, *abbreviations.values(), *context.sizes).free_symbols
+    size, scaling, glossary = _scaling(context, {symbol.name for symbol in taken}, fractions)
+    definitions = {**scaling, **abbreviations}
+    refuse_to_write_out(compact, definitions, len(context.sizes))
+    ring = Ring([compact, size], definitions)
     for variable in ring.variables:
         if variable != size and variable.has(size, *scaling):
             raise InputError(f"cannot expand {variable} for large {size}: it is not rational in it")
-    value = ring.convert(form._compact).cancelled()
+    value = ring.convert(compact).cancelled()
     above = _powers(value.numerator, ring, size)
     below = _powers(ring.product(value.denominator), ring, size)
     if not below:
@@ -90,11 +109,11 @@ def expand(form: _Form, depth: int, fractions: Sequence[Any] | None) -> LargeSiz
             rest += -coefficient * below.get(power + degree - higher, zero)
         series[power] = (rest * reciprocal).cancelled()
 
-    shaper = Shaper(ring, form._grouping, (), {})
+    shaper = Shaper(ring, context.grouping, (), {})
     coefficients = {k: shaper.shape(c) for k, c in series.items() if not ring.vanishes(c.numerator)}
     conditions = (to_sympy(*ring.narrowed(ring.factors[n])) for n in reciprocal.denominator)
     ordered = tuple(sorted((c for c in conditions if not c.is_number), key=sympy.default_sort_key))
-    return LargeSize(size, coefficients, depth, ordered, form._glossary | glossary, form._caveat)
+    return LargeSize(size, coefficients, depth, ordered, caveat, {**context.glossary, **glossary})
 
 
 def _powers(polynomial: Polynomial, ring: Ring, size: sympy.Symbol) -> dict[int, Rational]:
@@ -107,35 +126,38 @@ def _powers(polynomial: Polynomial, ring: Ring, size: sympy.Symbol) -> dict[int,
 
 
 def _scaling(
-    form: _Form, fractions: Sequence[Any] | None
-) -> tuple[sympy.Symbol, Mapping[sympy.Symbol, sympy.Expr], dict[sympy.Symbol, Gloss]]:
+    context: Context, taken: set[str], fractions: Sequence[Any] | None
+) -> tuple[sympy.Symbol, Mapping[sympy.Symbol, sympy.Expr], Glossary]:
     """The symbol that grows, each class size in terms of it, and what the new symbols mean."""
-    growing = set().union(*(size.free_symbols for size in form._sizes))
+    growing = context.size_symbols
     if len(growing) == 1 and fractions is None:
         return growing.pop(), {}, {}
-    if len(growing) < len(form._sizes) or not all(size.is_Symbol for size in form._sizes):
+    if len(growing) < len(context.sizes) or not all(size.is_Symbol for size in context.sizes):
         raise InputError(
             "a large-size expansion needs sizes that hold one symbol in all, or, for fractions, "
-            f"a symbol of its own for each class; these are {form._sizes}"
+            f"a symbol of its own for each class; these are {context.sizes}"
         )
     if len(growing) == 1:
         raise InputError("fractions have no meaning here: the formula holds only the total size")
-    taken = {symbol.name for symbol in (*form._symbols, *form._abbreviations, *growing)}
 
     def fresh(name: str) -> sympy.Symbol:
         return fresh(name + "p") if name in taken else sympy.Symbol(name)
 
     total = fresh("D")
-    glossary = {total: Gloss("D", "total size")}
+    glossary = {total: GlossaryEntry("D", "total size")}
     if fractions is None:
-        shares = [fresh(f"rho{c}") for c in range(1, len(form._sizes) + 1)]
+        shares = [fresh(f"rho{c}") for c in range(1, len(context.sizes) + 1)]
         for c, share in enumerate(shares, start=1):
-            glossary[share] = Gloss(rf"\rho_{{{c}}}", f"fraction of class {c}; they sum to 1")
+            glossary[share] = GlossaryEntry(
+                rf"\rho_{{{c}}}", f"fraction of class {c}; they sum to 1"
+            )
     else:
         listed = fractions if isinstance(fractions, Iterable) else [fractions]
-        shares = [as_expression("each of fractions", share) for share in listed]
-        if len(shares) != len(form._sizes):
-            raise InputError(f"fractions must hold {len(form._sizes)} values, one for each class")
+        shares = [as_scalar("each of fractions", share) for share in listed]
+        if len(shares) != len(context.sizes):
+            raise InputError(f"fractions must hold {len(context.sizes)} values, one for each class")
+        if held := sympy.Tuple(*shares).free_symbols & {total, *growing}:
+            raise InputError(f"fractions stay fixed as the sizes grow, so cannot hold {held.pop()}")
         excess = sympy.expand(sum(shares) - 1)
         if (
             any(share.is_negative for share in shares)
@@ -143,5 +165,5 @@ def _scaling(
             or abs(excess) > 1e-12
         ):
             raise InputError(f"fractions must not be negative and must sum to 1, not {fractions}")
-    scaling = {size: share * total for size, share in zip(form._sizes, shares, strict=True)}
+    scaling = {size: share * total for size, share in zip(context.sizes, shares, strict=True)}
     return total, scaling, glossary

@@ -1,21 +1,20 @@
 """A closed form: a rational function of the class sizes, with its abbreviations."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn._display import Typeset, exporter
-from feyncalc_nn.engine.blocks.structure import Gloss
-from feyncalc_nn.engine.fields.terms import as_expression
+from feyncalc_nn.engine.display import Typeset, exporter
+from feyncalc_nn.engine.fields.terms import as_scalar, refuse_namesakes
 from feyncalc_nn.engine.formulas import asymptotics, evaluate
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
+from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
 from feyncalc_nn.engine.formulas.rational import Ring
 from feyncalc_nn.engine.formulas.shape import Shaper
-from feyncalc_nn.engine.series import budget
 from feyncalc_nn.errors import InputError
 
 UNEVALUATED = "unevaluated_"
@@ -29,12 +28,7 @@ class ClosedForm(Typeset):
         self,
         compact: sympy.Expr,
         abbreviations: Mapping[sympy.Symbol, sympy.Expr],
-        sizes: Sequence[sympy.Expr],
-        *,
-        grouping: Collection[sympy.Symbol] = (),
-        glossary: Mapping[sympy.Symbol, Gloss] | None = None,
-        related: Collection[sympy.Symbol] = (),
-        truncated: bool = False,
+        context: Context,
     ) -> None:
         used = set(compact.free_symbols)
         for symbol, definition in reversed(list(abbreviations.items())):
@@ -43,45 +37,26 @@ class ClosedForm(Typeset):
         self._compact = compact
         self._abbreviations = {s: value for s, value in abbreviations.items() if s in used}
         self._symbols = tuple(sorted(used - abbreviations.keys(), key=lambda s: s.name))
-        self._sizes = tuple(sizes)
-        self._grouping = frozenset(grouping)
-        self._glossary = dict(glossary or {})
-        # The symbols of the whole series. One set of values should serve each of its terms.
-        self._related = related
-        # Whether cumulants that belong to this order were left out.
-        self._truncated = truncated
-        _refuse_namesakes(used.union(*(size.free_symbols for size in sizes)))
-
-    def _replace(self, **changes: Any) -> "ClosedForm":
-        kept = ("compact", "abbreviations", "sizes", "grouping", "glossary", "related", "truncated")
-        return ClosedForm(**{name: getattr(self, f"_{name}") for name in kept} | changes)
+        self._context = context
+        refuse_namesakes(used | context.size_symbols)
 
     @property
     def _unevaluated(self) -> list[sympy.Symbol]:
-        return [symbol for symbol in self._symbols if symbol.name.startswith(UNEVALUATED)]
-
-    @property
-    def _caveat(self) -> str | None:
-        """Why the formula is not the whole of its order, if it is not."""
-        count = len(self._unevaluated)
-        reasons = [f"{count} diagram{'s' * (count > 1)} not evaluated"] * bool(count)
-        reasons += ["higher cumulants left out"] * self._truncated
-        return f"incomplete: {', '.join(reasons)}" if reasons else None
+        own = (symbol for symbol in self._symbols if symbol in self._context.glossary)
+        return [symbol for symbol in own if symbol.name.startswith(UNEVALUATED)]
 
     @property
     def _accepted(self) -> set[sympy.Symbol]:
-        known = {*self._symbols, *self._related}.union(*(s.free_symbols for s in self._sizes))
+        known = {*self._symbols, *self._context.related, *self._context.size_symbols}
         return known - self._abbreviations.keys()
 
-    @staticmethod
-    def _sum(forms: Sequence["ClosedForm"]) -> "ClosedForm":
-        """The sum of forms from one reducer, whose abbreviations therefore agree."""
-        return forms[-1]._replace(
-            compact=sympy.Add(*(form._compact for form in forms)),
-            abbreviations={s: value for form in forms for s, value in form._abbreviations.items()},
-            glossary={s: gloss for form in forms for s, gloss in form._glossary.items()},
-            truncated=any(form._truncated for form in forms),
-        )
+    @property
+    def caveat(self) -> str | None:
+        """Why the formula is not the whole of its order, or None if it is."""
+        count = len(self._unevaluated)
+        reasons = [f"{count} diagram{'s' * (count > 1)} not evaluated"] * bool(count)
+        reasons += ["higher cumulants left out"] * self._context.truncated
+        return f"incomplete: {', '.join(reasons)}" if reasons else None
 
     @property
     def compact(self) -> sympy.Expr:
@@ -109,9 +84,9 @@ class ClosedForm(Typeset):
     @property
     def legend(self) -> dict[sympy.Symbol, str]:
         """What each symbol and abbreviation means."""
-        unknown = Gloss("", "a parameter of the action or of its blocks")
+        unknown = GlossaryEntry("", "a parameter of the action or of its blocks")
         listed = (*self._symbols, *self._abbreviations)
-        return {symbol: self._glossary.get(symbol, unknown).meaning for symbol in listed}
+        return {symbol: self._context.glossary.get(symbol, unknown).meaning for symbol in listed}
 
     def subs(self, values: Mapping[Any, Any]) -> "ClosedForm":
         """The formula with symbols, given as such or by name, replaced by numbers or expressions.
@@ -122,15 +97,17 @@ class ClosedForm(Typeset):
             raise InputError(f"subs takes a dict such as {{'D': 10}}, not {values!r}")
         by_name = {symbol.name: symbol for symbol in self._accepted}
         mapping = {
-            by_name[
-                _checks.choice("a symbol to replace", str(key), sorted(by_name))
-            ]: as_expression(f"the value of {key}", value)
+            by_name[_checks.choice("a symbol to replace", str(key), sorted(by_name))]: as_scalar(
+                f"the value of {key}", value
+            )
             for key, value in values.items()
         }
         incoming = {s.name: s for value in mapping.values() for s in value.free_symbols}
         # A value for a replaced symbol would be ignored, so it is no longer accepted.
-        related = {name: s for name, s in by_name.items() if s not in mapping} | incoming
-        glossary, abbreviations = dict(self._glossary), {}
+        related = [
+            *({name: s for name, s in by_name.items() if s not in mapping} | incoming).values()
+        ]
+        glossary, abbreviations = dict(self._context.glossary), {}
         for symbol, definition in self._abbreviations.items():
             value = definition.xreplace(mapping)
             if value.is_Atom or symbol.name in incoming:
@@ -142,21 +119,17 @@ class ClosedForm(Typeset):
         compact = self._compact.xreplace(mapping)
         if any(part.has(sympy.zoo, sympy.nan) for part in (compact, *abbreviations.values())):
             raise InputError("a denominator of the formula vanishes at these values")
-        return self._replace(
-            compact=compact,
-            abbreviations=abbreviations,
-            sizes=[size.xreplace(mapping) for size in self._sizes],
-            glossary=glossary,
-            related=set(related.values()),
-        )
+        sizes = tuple(size.xreplace(mapping) for size in self._context.sizes)
+        context = replace(self._context, sizes=sizes, glossary=glossary, related=related)
+        return ClosedForm(compact, abbreviations, context)
 
     def simplified(self) -> "ClosedForm":
         """The formula without abbreviations, in lowest terms."""
-        budget.refuse_to_write_out(self._compact, self._abbreviations, len(self._sizes))
+        context = self._context
+        asymptotics.refuse_to_write_out(self._compact, self._abbreviations, len(context.sizes))
         ring = Ring([self._compact], self._abbreviations)
-        sizes = set().union(*(size.free_symbols for size in self._sizes))
-        compact = Shaper(ring, self._grouping, sizes, {}).shape(ring.convert(self._compact))
-        return self._replace(compact=compact, abbreviations={})
+        shaper = Shaper(ring, context.grouping, context.size_symbols, {})
+        return ClosedForm(shaper.shape(ring.convert(self._compact)), {}, context)
 
     def large_size(self, depth: int = 0, *, fractions: Sequence[Any] | None = None) -> LargeSize:
         """The expansion for large size, from its leading power through size^(−depth).
@@ -168,7 +141,9 @@ class ClosedForm(Typeset):
                 f"cannot tell how {self._unevaluated[0]} grows with the size; give its value "
                 "with subs first"
             )
-        return asymptotics.expand(self, depth, fractions)
+        return asymptotics.expand(
+            self._compact, self._abbreviations, self._context, self.caveat, depth, fractions
+        )
 
     def limit(self, *, fractions: Sequence[Any] | None = None) -> sympy.Expr | None:
         """The value at infinite size, or None where it diverges. `large_size` says more."""
@@ -188,30 +163,38 @@ class ClosedForm(Typeset):
     def _program(self) -> evaluate.Program:
         return evaluate.Program(self._compact, self._abbreviations, self._symbols, self._accepted)
 
-    def __call__(self, **values: Any) -> Any:
+    def __call__(self, /, **values: Any) -> Any:
         return self._program.numpy(**values)
 
     def numpy_code(self, name: str = "closed_form") -> str:
         """The source of a Python function that needs nothing but NumPy."""
-        code: str = exporter("engine.export.code").numpy_code(self, name)
-        return code
+        return exporter().numpy_code(self, name)
 
     def mathematica(self) -> str:
         """The formula in Mathematica's syntax."""
-        code: str = exporter("engine.export.code").mathematica(self)
-        return code
+        return exporter().mathematica(self)
 
     def __repr__(self) -> str:
         where = ", ".join(f"{symbol} = {value}" for symbol, value in self._abbreviations.items())
         text = f"{self._compact}   where {where}" if where else str(self._compact)
-        return f"{text}   ({self._caveat})" if self._caveat else text
+        return f"{text}   ({self.caveat})" if self.caveat else text
 
 
-def _refuse_namesakes(symbols: Collection[sympy.Symbol]) -> None:
-    """SymPy keeps N and a positive N apart, so a limit would hold one of them fixed."""
-    for name, count in Counter(symbol.name for symbol in symbols).items():
-        if count > 1:
-            raise InputError(
-                f"two different symbols are both called {name}; make them with the same "
-                "assumptions, or rename one"
-            )
+def context_of(form: ClosedForm) -> Context:
+    return form._context
+
+
+def with_context(form: ClosedForm, **changes: Any) -> ClosedForm:
+    """The same formula, with other values for some fields of its `Context`."""
+    return ClosedForm(form.compact, form.abbreviations, replace(form._context, **changes))
+
+
+def sum_of(forms: Sequence[ClosedForm]) -> ClosedForm:
+    """The sum of forms from one reducer, whose abbreviations therefore agree."""
+    glossary = {s: entry for form in forms for s, entry in form._context.glossary.items()}
+    truncated = any(form._context.truncated for form in forms)
+    return ClosedForm(
+        sympy.Add(*(form.compact for form in forms)),
+        {symbol: value for form in forms for symbol, value in form.abbreviations.items()},
+        replace(forms[-1]._context, glossary=glossary, truncated=truncated),
+    )

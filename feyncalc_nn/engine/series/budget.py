@@ -1,15 +1,15 @@
 """The size of a derivation, estimated before any of it is done."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import sympy
-
 from feyncalc_nn.engine.blocks.patterns import count_patterns
+from feyncalc_nn.engine.blocks.plan import ContractionPlan
 from feyncalc_nn.engine.diagrams.count import weighted_count
 from feyncalc_nn.engine.fields.observable import Observable
 from feyncalc_nn.engine.fields.rules import FeynmanRules
+from feyncalc_nn.engine.fields.tensors import Contraction
 from feyncalc_nn.engine.fields.terms import Term
 from feyncalc_nn.errors import InputError
 
@@ -30,12 +30,9 @@ MAX_TERMS_BY_CLASSES = 3.5e8
 """Terms × classes⁴ in a closed form. Each term holds an exponent for every symbol of every class,
 so memory runs out first: this is about 2 GiB."""
 
-MAX_WRITTEN_OUT = 1e9
-"""The length of a formula of several classes, doubled for each symbol in its abbreviations."""
-
 
 @dataclass(frozen=True)
-class Size:
+class Estimate:
     """``terms`` counts each vertex written out by pattern, and ``patterns`` the largest vertex."""
 
     diagrams: float
@@ -44,11 +41,13 @@ class Size:
     patterns: int
 
 
-def _estimate(rules: FeynmanRules, observable: Observable, order: int, classes: int | None) -> Size:
+def _estimate(
+    rules: FeynmanRules, observable: Observable, order: int, classes: int | None
+) -> Estimate:
     """The size of one order. Without ``classes``, no tensor is written out."""
     diagrams = weighted_count(rules, observable, order)
     if classes is None:
-        return Size(diagrams, diagrams, diagrams, 0)
+        return Estimate(diagrams, diagrams, diagrams, 0)
 
     def patterns(vertex: Term) -> int:
         ranks = (factor.tensor.rank for factor in vertex.factors if factor.tensor.rank > 1)
@@ -66,27 +65,12 @@ def _estimate(rules: FeynmanRules, observable: Observable, order: int, classes: 
         return variants(vertex) * (patterns(vertex) if 0 < vertex.order <= order else 1)
 
     used = [vertex for vertex in rules.vertices if vertex.order <= order]
-    return Size(
+    return Estimate(
         diagrams,
         weighted_count(rules, observable, order, cost=variants),
         weighted_count(rules, observable, order, cost=terms),
         max((max(patterns(vertex), vertex.leg_orders) for vertex in used), default=0),
     )
-
-
-def refuse_to_write_out(
-    compact: sympy.Expr, definitions: Mapping[sympy.Symbol, sympy.Expr], classes: int
-) -> None:
-    """The inverse of several classes, written out in all its symbols, soon fills any memory."""
-    if classes == 1:
-        return
-    symbols = set().union(*(d.free_symbols for d in definitions.values())) - definitions.keys()
-    length = sum(1 for _ in sympy.preorder_traversal(compact))
-    if length * 2 ** len(symbols) > MAX_WRITTEN_OUT:
-        raise InputError(
-            f"the formula is too large to write out: its abbreviations hold {len(symbols)} "
-            "symbols. Give values to some with subs first, or use fewer classes or a lower order"
-        )
 
 
 def refuse_if_too_large(
@@ -117,3 +101,15 @@ def refuse_if_too_large(
                 f"{size.terms:.1e} terms. The limit is {limit:,.0f} {what}, and it has "
                 f"{amount:,.0f}. {advice}"
             )
+
+
+def refuse_wide_contractions(contractions: Sequence[Contraction], classes: int) -> None:
+    """Every pattern of a tensor's slots is held in memory, as is each of the open indices."""
+    plan = ContractionPlan(contractions)
+    steps = [step for step, _ in plan.links.values()]
+    width = max((max(len(s.slots), len(s.keep) - len(plan.members)) for s in steps), default=0)
+    if (patterns := count_patterns(width, classes)) > MAX_PATTERNS:
+        raise InputError(
+            f"the sum is too large to finish: it holds {width} indices at once, which have "
+            f"{patterns:,} patterns. The limit is {MAX_PATTERNS:,}"
+        )

@@ -9,16 +9,16 @@ from typing import Any
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn._display import Typeset, exporter
 from feyncalc_nn._files import PathLike
 from feyncalc_nn.engine.blocks.structure import Blocks
 from feyncalc_nn.engine.diagrams import select
 from feyncalc_nn.engine.diagrams.count import weighted_count
 from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.display import Typeset, exporter
 from feyncalc_nn.engine.fields.action import Action, AveragedAction
 from feyncalc_nn.engine.fields.observable import Observable
 from feyncalc_nn.engine.fields.rules import FeynmanRules
-from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm, sum_of
 from feyncalc_nn.engine.series.budget import MAX_DIAGRAMS
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
 from feyncalc_nn.errors import InputError
@@ -36,7 +36,7 @@ class SeriesTerm(Typeset):
     @property
     def complete(self) -> bool:
         """False if cumulants of this order were left out, or if a diagram is ``unevaluated``."""
-        return self.closed_form._caveat is None
+        return self.closed_form.caveat is None
 
     @property
     def expression(self) -> sympy.Expr:
@@ -61,7 +61,11 @@ class SeriesTerm(Typeset):
         """What one of the ``diagrams`` contributes, its weight included."""
         if diagram not in self.diagrams:
             raise InputError(f"{diagram!r} is not one of the diagrams of order {self.order}")
-        return self._sum.share(self.diagrams, diagram)
+        return self._sum.closed_forms([self._sum.contractions(self.order, diagram)])[0]
+
+
+def diagram_sum_of(term: SeriesTerm) -> DiagramSum:
+    return term._sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +85,12 @@ class Derivation(Typeset):
         """The sum through ``order``, by default the highest derived."""
         last = len(self.terms) - 1
         order = last if order is None else _checks.integer("order", order, maximum=last)
-        return ClosedForm._sum([term.closed_form for term in self.terms[: order + 1]])
+        return sum_of([term.closed_form for term in self.terms[: order + 1]])
 
     def to_dict(self, depth: int | None = None) -> dict[str, Any]:
         """The record that ``derive --json`` prints. ``depth`` adds a large-size expansion."""
-        record: dict[str, Any] = exporter("engine.export.derivation_json").record(self, depth)
-        return record
+        return exporter().record(self, depth)
 
     def save(self, path: PathLike, symbols: Mapping[Any, str] | None = None) -> Path:
         """Write the whole derivation as a .tex report, or compile that to a .pdf."""
-        written: Path = exporter("engine.export.report").save(self, path, symbols)
-        return written
+        return exporter().save_report(self, path, symbols)

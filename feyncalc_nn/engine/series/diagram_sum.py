@@ -1,57 +1,84 @@
-"""The perturbation series of any action: from its rules to the closed form of each order."""
+"""The chain from a model to its terms: average, Feynman rules, size budget, diagrams, sums."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import cached_property
 
 import sympy
 
-from feyncalc_nn.engine.blocks.structure import Gloss
+from feyncalc_nn import _checks
+from feyncalc_nn.engine.blocks.structure import structure_of
 from feyncalc_nn.engine.blocks.symbolic import SymbolicReducer
-from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.diagrams.diagram import Diagram, contractions_of
 from feyncalc_nn.engine.diagrams.select import PruningRule, surviving
-from feyncalc_nn.engine.fields.observable import Observable
-from feyncalc_nn.engine.fields.rules import FeynmanRules
+from feyncalc_nn.engine.fields.action import AveragedAction
+from feyncalc_nn.engine.fields.observable import Observable, source_powers
+from feyncalc_nn.engine.fields.rules import feynman_rules
 from feyncalc_nn.engine.fields.tensors import Contraction
 from feyncalc_nn.engine.formulas.closed_form import UNEVALUATED, ClosedForm
+from feyncalc_nn.engine.formulas.context import GlossaryEntry
+from feyncalc_nn.engine.series import budget
+from feyncalc_nn.engine.series.model import Model
+from feyncalc_nn.errors import InputError
+
+DISORDERS = ("gaussian", "all")
 
 
-@dataclass(frozen=True, eq=False)
 class DiagramSum:
-    """An observable as a sum of diagrams, on one block structure."""
+    """An observable of a model as a sum of diagrams, through one order. None is made unasked."""
 
-    rules: FeynmanRules
-    observable: Observable
-    prune: PruningRule | None
-    reducer: SymbolicReducer
-    couplings: Collection[sympy.Symbol]
+    def __init__(
+        self,
+        model: Model,
+        observable: str | Observable,
+        order: int,
+        disorder: str = "gaussian",
+        prune: PruningRule | None = None,
+    ) -> None:
+        self.order = _checks.integer("order", order, maximum=budget.MAX_ORDER)
+        if prune is not None and not callable(prune):
+            raise InputError(f"prune must be a function of a diagram, not {prune!r}")
+        self.model, self.observable, self.prune = model, model.observable(observable), prune
+        self.gaussian = _checks.choice("disorder", disorder, DISORDERS) == "gaussian"
+        cumulants = 2 if self.gaussian else max(self.order + 1, 2)
+        terms = model.action.average(cumulants, source_powers(self.observable)).terms
+        self.averaged = AveragedAction(tuple(term for term in terms if term.order <= self.order))
+        self.rules = feynman_rules(self.averaged)
+        self._diagrams: dict[int, tuple[Diagram, ...]] = {}
+
+    def refuse_if_too_large(self, classes: int | None, *, symbolic: bool, advice: str) -> None:
+        """Without ``classes`` the diagrams are only to be listed."""
+        for n in range(self.order + 1):
+            budget.refuse_if_too_large(
+                self.rules, self.observable, n, classes, symbolic=symbolic, advice=advice
+            )
 
     def diagrams(self, order: int) -> tuple[Diagram, ...]:
-        return surviving(self.rules, self.observable, order, self.prune)
+        if order not in self._diagrams:
+            self._diagrams[order] = surviving(self.rules, self.observable, order, self.prune)
+        return self._diagrams[order]
 
-    def closed_forms(self, orders: Sequence[Sequence[Diagram]]) -> list[ClosedForm]:
-        """The sum of the diagrams of each order."""
-        return self.reducer.closed_forms(list(map(self._contractions, orders)), self.couplings)
+    @cached_property
+    def reducer(self) -> SymbolicReducer:
+        model = self.model
+        return SymbolicReducer(structure_of(model.blocks), model.parameters, model.roles)
 
-    def share(self, diagrams: Sequence[Diagram], diagram: Diagram) -> ClosedForm:
-        """The part that one diagram has in the sum of its order."""
-        return self.reducer.closed_forms([self._contractions(diagrams, diagram)], self.couplings)[0]
+    def closed_forms(self, sums: Sequence[Sequence[Contraction]]) -> list[ClosedForm]:
+        return self.reducer.closed_forms(sums, self.model.action.couplings)
 
-    def _contractions(
-        self, diagrams: Sequence[Diagram], only: Diagram | None = None
-    ) -> list[Contraction]:
+    def contractions(self, order: int, only: Diagram | None = None) -> list[Contraction]:
         """A diagram with a frequency integral stays as a symbol, so that it is not overlooked."""
         contractions: list[Contraction] = []
-        for number, diagram in enumerate(diagrams, start=1):
+        for number, diagram in enumerate(self.diagrams(order), start=1):
             if only is not None and diagram is not only:
                 continue
             if diagram.frequency_integrals:
-                symbol = sympy.Symbol(f"{UNEVALUATED}{diagram.order}_{number}")
-                self.reducer.glossary[symbol] = Gloss(
-                    rf"\mathcal{{I}}_{{{diagram.order},{number}}}",
-                    f"diagram {number} of order {diagram.order}, with its weight: not evaluated, "
+                symbol = sympy.Symbol(f"{UNEVALUATED}{order}_{number}")
+                self.reducer.glossary[symbol] = GlossaryEntry(
+                    rf"\mathcal{{I}}_{{{order},{number}}}",
+                    f"diagram {number} of order {order}, with its weight: not evaluated, "
                     "because it holds a frequency integral",
                 )
                 contractions.append(Contraction(symbol, ()))
             else:
-                contractions += diagram._contractions
+                contractions += contractions_of(diagram)
         return contractions

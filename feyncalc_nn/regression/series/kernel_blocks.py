@@ -7,13 +7,14 @@ from typing import Any
 import sympy
 
 from feyncalc_nn import _checks
+from feyncalc_nn._combinatorics import components
 from feyncalc_nn.engine.blocks.patterns import Pattern
-from feyncalc_nn.engine.blocks.structure import Blocks, Gloss, MirroredBlocks, class_labels
-from feyncalc_nn.engine.diagrams.diagram import components
+from feyncalc_nn.engine.blocks.structure import Blocks, class_labels, with_structure
+from feyncalc_nn.engine.formulas.context import GlossaryEntry
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.regression.series.msrdj import KERNEL, TARGETS
 
-MAX_CLASSES = 20
+MAX_SYMBOLIC_CLASSES = 20
 """The most classes for which a closed form is derived. Numeric curves take more."""
 
 Pairs = tuple[tuple[int, int], ...]
@@ -21,7 +22,7 @@ Pairs = tuple[tuple[int, int], ...]
 _LETTERS = "abcdefghijklmnop"
 _GREEK = "αβγδεζηθικμνξρστ"
 
-# The entries that have a letter of their own, as in (38) of Lindner et al.
+# The entries that have a letter of their own, as in Eq. (38) of Lindner et al. (2023).
 _NAMED = {
     (0, 0): ("a", "mean of a diagonal entry of the kernel, ridge included"),
     (0, 1): ("b", "mean of an off-diagonal entry K_αβ"),
@@ -39,7 +40,7 @@ def pairs_of(pattern: Pattern) -> Pairs:
 
 def is_connected(pattern: Pattern) -> bool:
     """Samples are independent, so entries in unrelated groups have no joint cumulant."""
-    return len(set(components(len(pattern.classes), list(pairs_of(pattern))))) == 1
+    return len(set(components(len(pattern.classes), pairs_of(pattern)))) == 1
 
 
 @dataclass
@@ -50,7 +51,7 @@ class KernelSymbols:
     symmetric: bool
 
     def __post_init__(self) -> None:
-        self.glossary: dict[sympy.Symbol, Gloss] = {}
+        self.glossary: dict[sympy.Symbol, GlossaryEntry] = {}
         self.patterns: dict[sympy.Symbol, Pattern] = {}
         of_test = "target of the test point's class; the other class has −y"
         self.sizes = [self._of_class("D", c, "number of training points") for c in self._range]
@@ -66,7 +67,9 @@ class KernelSymbols:
         suffix, label = class_labels([number], self.classes)
         symbol = sympy.Symbol(letter + suffix)
         where = f" of class {label}" + " (the test point's)" * (number == 0) if label else ""
-        self.glossary[symbol] = Gloss(letter + (f"_{{{label}}}" if label else ""), meaning + where)
+        self.glossary[symbol] = GlossaryEntry(
+            letter + (f"_{{{label}}}" if label else ""), meaning + where
+        )
         return symbol
 
     def entry(self, pattern: Pattern) -> sympy.Expr:
@@ -91,14 +94,12 @@ class KernelSymbols:
         elif self.symmetric and len(pattern.classes) > 1:
             meaning += ", within one class"
         symbol = sympy.Symbol(name)
-        self.glossary[symbol], self.patterns[symbol] = Gloss(latex, meaning), pattern
+        self.glossary[symbol], self.patterns[symbol] = GlossaryEntry(latex, meaning), pattern
         return symbol
 
     def blocks(self) -> Blocks:
-        kind = MirroredBlocks if self.symmetric else Blocks
-        blocks = kind({KERNEL: self.entry, TARGETS: {"i": self.targets}}, sizes=self.sizes)
-        blocks._glossary = self.glossary
-        return blocks
+        blocks = Blocks({KERNEL: self.entry, TARGETS: {"i": self.targets}}, sizes=self.sizes)
+        return with_structure(blocks, glossary=self.glossary, mirrored=self.symmetric)
 
 
 def _latex(point: int) -> str:
@@ -106,11 +107,13 @@ def _latex(point: int) -> str:
 
 
 def kernel_symbols(blocks: Any) -> KernelSymbols:
-    """The symbols for ``"symmetric"``, the two mirrored classes of (38), or a number of classes."""
+    """The symbols for ``"symmetric"``, two mirrored classes, or a number of classes."""
     if isinstance(blocks, str):
         if blocks == "symmetric":
             return KernelSymbols(1, symmetric=True)
         if not blocks.isdecimal():
             raise InputError(f"blocks must be 'symmetric' or a number of classes, not {blocks!r}")
         blocks = int(blocks)
-    return KernelSymbols(_checks.integer("blocks", blocks, minimum=1, maximum=MAX_CLASSES), False)
+    return KernelSymbols(
+        _checks.integer("blocks", blocks, minimum=1, maximum=MAX_SYMBOLIC_CLASSES), False
+    )

@@ -1,4 +1,4 @@
-"""The MSRDJ action of kernel regression, and its observables (Lindner et al. 2023, III A).
+"""The MSRDJ action of kernel regression, and its observables (Lindner et al. 2023, Sec. III A).
 
 The process ∂_t Q = −K Q + y has the fixed point K⁻¹y, so the prediction at a test point is
 y* = K_*α Q_α. Its generating function is normalised for every K, so it can be averaged directly.
@@ -7,8 +7,8 @@ y* = K_*α Q_α. Its generating function is normalised for every K, so it can be
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn.engine.fields.action import Action
-from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.action import Action, terms_of
+from feyncalc_nn.engine.fields.observable import Observable, source_powers
 from feyncalc_nn.engine.fields.tensors import Field, Index, Tensor, indices, omega
 
 KERNEL = Tensor("K", 2, symmetric=True, random=True, moment_names=("m", "C"))
@@ -39,20 +39,28 @@ OBSERVABLES = {
     ]
 }
 
-DISORDERS = ("gaussian", "all")
 
-
-def highest_cumulant(disorder: str, order: int) -> int:
-    """The last cumulant of the kernel that the series keeps through this order."""
-    return 2 if _checks.choice("disorder", disorder, DISORDERS) == "gaussian" else max(order + 1, 2)
+def holds_kernel(action: Action) -> bool:
+    """Whether it is built from `msrdj_action`. A user's K compares equal, but not its moments."""
+    tensors = (factor.tensor for term in terms_of(action) for factor in term.factors)
+    return any(t == KERNEL and t.moment_names == KERNEL.moment_names for t in tensors)
 
 
 def msrdj_action(observable: str = "mean") -> Action:
-    """The action (30), with the sources that ``observable`` needs.
+    """The MSRDJ action of kernel regression, Eq. (30) of Lindner et al. (2023).
 
     S = Q̃(−iω + K)Q − Q̃·y + l K_*α Q_α. For the loss, l couples to y* less its target. A second
     test point has the source l2. The posterior variance K_** − K_*α (K⁻¹)_αβ K_β* puts y = 0 and
     adds j (K_** − Q̃_α K_α*), so that it is ∂_j Z − ∂_j ∂_l Z.
+
+    Args:
+        observable: The observable whose sources the action is to hold, named as for `derive`.
+
+    Returns:
+        The action. With terms added or subtracted, `derive` still gives it the kernel's blocks.
+
+    >>> fc.msrdj_action("training-variance").sources
+    (l, l2)
     """
     _checks.choice("observable", observable, OBSERVABLES)
     alpha, beta = indices("alpha beta")
@@ -66,6 +74,6 @@ def msrdj_action(observable: str = "mean") -> Action:
         action -= Qt[alpha] * y[alpha]
     if observable == "loss":
         action -= _L * y[_TEST]
-    if _OTHER_L in OBSERVABLES[observable]._sources:
+    if _OTHER_L in source_powers(OBSERVABLES[observable]):
         action += _OTHER_L * K[_OTHER_TEST, alpha] * Q[alpha]
     return Action(action, sources=[s for s in (_L, _OTHER_L, _J) if action.has(s)])

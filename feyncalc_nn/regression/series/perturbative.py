@@ -14,28 +14,21 @@ import sympy
 from numpy.typing import NDArray
 
 from feyncalc_nn import _checks
-from feyncalc_nn.engine.blocks.expansion import Expansion, dress
+from feyncalc_nn.engine.blocks.expansion import DeltaExpansion, absorb_vectors
 from feyncalc_nn.engine.blocks.patterns import Pattern, classed_partitions, symmetry_of
 from feyncalc_nn.engine.blocks.series import Series
-from feyncalc_nn.engine.diagrams.select import surviving
-from feyncalc_nn.engine.fields.rules import FeynmanRules, feynman_rules
 from feyncalc_nn.engine.fields.tensors import Contraction, Index, Tensor
 from feyncalc_nn.engine.formulas.balls import ball, refine
-from feyncalc_nn.engine.series import budget
+from feyncalc_nn.engine.series.diagram_sum import DISORDERS, DiagramSum
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.regression.moments.base import KernelMoments
+from feyncalc_nn.regression.series.derive import model_of
 from feyncalc_nn.regression.series.kernel_blocks import is_connected, pairs_of
-from feyncalc_nn.regression.series.msrdj import (
-    KERNEL,
-    OBSERVABLES,
-    TARGETS,
-    highest_cumulant,
-    msrdj_action,
-)
+from feyncalc_nn.regression.series.msrdj import KERNEL, OBSERVABLES, TARGETS
 
 Floats = NDArray[np.float64]
 
-MAX_ORDER = 6
+MAX_NUMERIC_ORDER = MAX_ORDER = 6
 
 _ROUNDING = 1e-13
 """An eigenvalue below this share of the largest may be a zero that was rounded."""
@@ -57,27 +50,20 @@ def series_terms(
     Moments that are themselves series in 1/N_dim are expanded along with the diagrams.
     """
     _checks.choice("observable", observable, OBSERVABLES)
-    order = _checks.integer("order", order, maximum=min(moments.order, MAX_ORDER))
-    highest = highest_cumulant(disorder, order)
+    order = _checks.integer("order", order, maximum=min(moments.order, MAX_NUMERIC_ORDER))
+    _checks.choice("disorder", disorder, DISORDERS)
     sizes = [list(column) for column in zip(*counts, strict=True)]
     classes = list(range(moments.n_classes))
     if order > 1 and _mirrored(moments, targets, order):
         sizes, classes = [[sum(row) for row in counts]], [test_index]
-    budget.refuse_if_too_large(
-        _rules(observable, highest),
-        OBSERVABLES[observable],
-        order,
-        len(classes),
-        symbolic=False,
-        advice="Ask for a lower order or fewer classes.",
-    )
+    sums = _contractions(observable, order, disorder, len(classes))
 
     def compute() -> list[Any]:
         balls = [np.array([ball(count) for count in column], dtype=object) for column in sizes]
         totals = np.full((order + 1, len(counts)), ball(0), dtype=object)
         for n in range(order + 1):
             numbers = _Numbers(balls, moments, classes, targets, test_index, ridge, order - n)
-            value = numbers.contract(_contractions(observable, highest, n))
+            value = numbers.contract(sums[n])
             for k, part in enumerate(value.terms if isinstance(value, Series) else [value]):
                 totals[n + k] += part
         return list(totals.ravel())
@@ -142,17 +128,22 @@ def series_limits(
 
 
 @cache
-def _rules(observable: str, highest: int) -> FeynmanRules:
-    return feynman_rules(msrdj_action(observable).average(highest))
+def _series(observable: str, order: int, disorder: str) -> DiagramSum:
+    return DiagramSum(model_of(observable), observable, order, disorder)
 
 
 @cache
-def _contractions(observable: str, highest: int, order: int) -> list[Contraction]:
-    diagrams = surviving(_rules(observable, highest), OBSERVABLES[observable], order)
-    return [dress(contraction) for diagram in diagrams for contraction in diagram._contractions]
+def _contractions(
+    observable: str, order: int, disorder: str, classes: int
+) -> list[list[Contraction]]:
+    series = _series(observable, order, disorder)
+    series.refuse_if_too_large(
+        classes, symbolic=False, advice="Ask for a lower order or fewer classes."
+    )
+    return [list(map(absorb_vectors, series.contractions(n))) for n in range(order + 1)]
 
 
-class _Numbers(Expansion):
+class _Numbers(DeltaExpansion):
     """Entries as balls, or as series of them where ``depth`` further orders are wanted.
 
     The reducer's class c is class ``classes[c]`` of the task.

@@ -12,10 +12,11 @@ from scipy import stats
 from feyncalc_nn import _checks
 from feyncalc_nn._progress import progress
 from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.engine.series.diagram_sum import DISORDERS
 from feyncalc_nn.kernels.network import Network
 from feyncalc_nn.regression.moments.kernel import kernel_moments
 from feyncalc_nn.regression.series.kernel_blocks import Pairs
-from feyncalc_nn.regression.series.msrdj import DISORDERS, OBSERVABLES
+from feyncalc_nn.regression.series.msrdj import OBSERVABLES
 from feyncalc_nn.regression.series.perturbative import series_terms
 from feyncalc_nn.regression.simulation.simulate import check_simulation, simulate
 from feyncalc_nn.regression.verify.claim import Claim, exact_value
@@ -29,7 +30,7 @@ from feyncalc_nn.regression.verify.verification import (
     Verification,
 )
 
-MAX_ORDER = 3
+MAX_VERIFIED_ORDER = 3
 """The dense tensors of order 4 have ten indices."""
 
 _LARGEST_DENSE_SIZE = (7, 7, 5, 3)
@@ -64,7 +65,7 @@ def verify(
     """
     _checks.choice("observable", observable, OBSERVABLES)
     _checks.choice("disorder", disorder, DISORDERS)
-    order = _checks.integer("order", order, maximum=MAX_ORDER)
+    order = _checks.integer("order", order, maximum=MAX_VERIFIED_ORDER)
     ridge = _checks.real("ridge", ridge, positive=True)
     trials, seed = _checks.integer("trials", trials), _checks.integer("seed", seed)
     claim = Claim(formula, observable, order, blocks, disorder, cumulative)
@@ -212,7 +213,9 @@ def _simulation(
     result = simulate(task, Network(), ridge=ridge, **run)
     if result.interrupted:
         raise KeyboardInterrupt
-    series, terms = _theory(claim, task, ridge, run["sizes"], min(claim.order + 2, MAX_ORDER))
+    series, terms = _theory(
+        claim, task, ridge, run["sizes"], min(claim.order + 2, MAX_VERIFIED_ORDER)
+    )
     # One term can vanish by accident, so two are consulted. Past the last that is known, the last
     # two stand in, which errs on the safe side while the series shrinks.
     truncation = abs(terms[-2:]).max(axis=0)

@@ -10,8 +10,10 @@ import sympy
 from feyncalc_nn._parse import parse_formula
 from feyncalc_nn.engine.fields.terms import as_expression
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.formulas.context import Context
+from feyncalc_nn.engine.series.derive import OVERRIDE
 from feyncalc_nn.errors import InputError, ReliabilityWarning
-from feyncalc_nn.regression.series.derive import OVERRIDE, derive
+from feyncalc_nn.regression.series.derive import derive
 from feyncalc_nn.regression.series.kernel_blocks import Pairs, kernel_symbols, pairs_of
 
 Values = dict[sympy.Symbol, sympy.Rational]
@@ -63,7 +65,9 @@ class Claim:
                 f"the formula holds the unknown symbol {unknown[0]}; it may use {listed}"
             )
         abbreviations = {symbol: value.xreplace(names) for symbol, value in own.items()}
-        return ClosedForm(expression.xreplace(names), abbreviations, self.symbols.sizes)
+        return ClosedForm(
+            expression.xreplace(names), abbreviations, Context(tuple(self.symbols.sizes))
+        )
 
     def values(
         self,

@@ -11,6 +11,7 @@ import feyncalc_nn as fc
 from feyncalc_nn.engine.diagrams import select
 from feyncalc_nn.engine.diagrams.canonical import canonical_form
 from feyncalc_nn.engine.diagrams.count import weighted_count
+from feyncalc_nn.engine.diagrams.diagram import vertices_of
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,7 @@ def test_the_number_of_diagrams_of_the_mean(disorder, counts):
 )
 def test_pruning_leaves_the_open_lines(order, kept, total):
     def on_the_line(diagram):
-        return all(len(vertex.nodes) == 1 for vertex in diagram._vertices if vertex.sources)
+        return all(len(vertex.nodes) == 1 for vertex in vertices_of(diagram) if vertex.sources)
 
     derivation = derived()
     arguments = derivation.rules, derivation.observable, order

@@ -44,7 +44,12 @@ def test_the_rules_are_read_off_the_action():
     assert (line.head.name, line.tail.name, line.retarded) == ("Q", "Qt", True)
     assert line.coefficient == -1
     assert [part.factors[0].tensor.name for part in line.inverse.matrix] == ["m"]
-    assert sorted(map(role, rules.vertices)) == ["interaction", "interaction", "monopole", "source"]
+    assert sorted(role(*vertex.nodes) for vertex in rules.vertices) == [
+        "interaction",
+        "interaction",
+        "monopole",
+        "source",
+    ]
 
 
 def test_a_cumulant_has_the_symmetries_of_its_parts():

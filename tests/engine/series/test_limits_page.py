@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import feyncalc_nn as fc
-from feyncalc_nn.engine.series import budget
-from feyncalc_nn.regression.series.msrdj import OBSERVABLES, highest_cumulant
-from feyncalc_nn.regression.series.perturbative import _rules
+from feyncalc_nn.engine.series.diagram_sum import DiagramSum
+from feyncalc_nn.regression.series.derive import model_of
+from feyncalc_nn.regression.series.msrdj import OBSERVABLES
 
 PAGE = Path(__file__).parents[3] / "docs" / "limits.md"
 
@@ -19,10 +19,8 @@ def test_the_stated_classes_pass_and_one_more_is_refused(observable):
     columns = [(symbolic, order) for symbolic in (True, False) for order in (1, 2, 3, 4)]
 
     def guard(symbolic, order, classes):
-        rules = _rules(observable, highest_cumulant("all", order))
-        budget.refuse_if_too_large(
-            rules, OBSERVABLES[observable], order, classes, symbolic=symbolic, advice=""
-        )
+        series = DiagramSum(model_of(observable), observable, order, "all")
+        series.refuse_if_too_large(classes, symbolic=symbolic, advice="")
 
     for column, classes in zip(columns, map(int, row.split("|")), strict=True):
         guard(*column, classes)

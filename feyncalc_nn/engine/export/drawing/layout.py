@@ -5,8 +5,12 @@ import itertools
 import math
 from collections import Counter
 
-from feyncalc_nn.engine.diagrams.diagram import Diagram
-from feyncalc_nn.engine.export.drawing import springs, strands
+from feyncalc_nn.engine.diagrams.diagram import (
+    Diagram,
+    lines_of,
+    nodes_of,
+)
+from feyncalc_nn.engine.export.drawing import strands
 from feyncalc_nn.engine.export.drawing.picture import Picture, Stroke, halfway, straight, widest_gap
 from feyncalc_nn.engine.export.drawing.sketch import Graph, Sketch
 from feyncalc_nn.engine.export.typeset.dialects import Latex
@@ -21,14 +25,18 @@ _LEG = 0.6
 
 def sketch(diagram: Diagram) -> Sketch:
     """Where the diagram's nodes and lines go."""
-    owners = [owner for owner, _ in diagram._nodes]
+    owners = [owner for owner, _ in nodes_of(diagram)]
     groups = ([n for n, o in enumerate(owners) if o == owner] for owner in dict.fromkeys(owners))
     graph = Graph(
-        kinds=[_kind(node) for _, node in diagram._nodes],
-        lines=[(line.tail, line.head) for line in diagram._lines],
+        kinds=[role(node) for _, node in nodes_of(diagram)],
+        lines=[(line.tail, line.head) for line in lines_of(diagram)],
         cumulants=[group for group in groups if len(group) > 1],
     )
-    return strands.sketch(graph) if strands.applies(graph) else springs.sketch(graph)
+    if strands.applies(graph):
+        return strands.sketch(graph)
+    from feyncalc_nn.engine.export.drawing import springs  # It imports networkx, which is slow.
+
+    return springs.sketch(graph)
 
 
 def of_diagram(diagram: Diagram, notation: Notation | None = None) -> Picture:
@@ -37,7 +45,7 @@ def of_diagram(diagram: Diagram, notation: Notation | None = None) -> Picture:
     drawn = sketch(diagram)
     picture = Picture([Stroke(dash, disorder=True) for dash in drawn.dashes])
     fields = {head.partner or head for head in notation.words.heads if isinstance(head, Field)}
-    for number, (_, _, line) in enumerate(diagram._lines):
+    for number, (_, _, line) in enumerate(lines_of(diagram)):
         picture.line(drawn.lines[number], line.directed)
         if len(fields) > 1:
             at, heading = halfway(drawn.lines[number])
@@ -47,7 +55,7 @@ def of_diagram(diagram: Diagram, notation: Notation | None = None) -> Picture:
             picture.label(at, side, notation.head(line.head), line.head.name)
     for hub in drawn.hubs:
         picture.mark(hub, "cumulant")
-    for number, (_, node) in enumerate(diagram._nodes):
+    for number, (_, node) in enumerate(nodes_of(diagram)):
         _mark(picture, drawn.places[number], node, notation)
     return picture
 
@@ -93,10 +101,6 @@ def of_vertex(vertex: Term, notation: Notation) -> Picture:
     return picture
 
 
-def _kind(node: Node) -> str:
-    return role(Term(1, (), (node,)))
-
-
 def _name_leg(
     picture: Picture, at: complex, side: complex, field: Field, number: int, notation: Notation
 ) -> None:
@@ -105,7 +109,7 @@ def _name_leg(
 
 
 def _mark(picture: Picture, at: complex, node: Node, notation: Notation) -> None:
-    picture.mark(at, _kind(node))
+    picture.mark(at, role(node))
     if node.sources:
         curves = (c for stroke in picture.strokes for c in (stroke.points, stroke.points[::-1]))
         leaving = [curve[1] - at for curve in curves if abs(curve[0] - at) < 1e-6]

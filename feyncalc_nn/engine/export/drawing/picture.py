@@ -44,7 +44,7 @@ class Disc(NamedTuple):
     filled: bool
 
 
-class Label(NamedTuple):
+class MathLabel(NamedTuple):
     """``plain`` stands in where a program cannot set the ``latex``."""
 
     centre: complex
@@ -57,7 +57,7 @@ class Picture:
     strokes: list[Stroke] = field(default_factory=list)
     polygons: list[Polygon] = field(default_factory=list)
     discs: list[Disc] = field(default_factory=list)
-    labels: list[Label] = field(default_factory=list)
+    labels: list[MathLabel] = field(default_factory=list)
 
     def bounds(self) -> tuple[complex, complex]:
         """The lower left and the upper right corner, with a margin."""
@@ -92,7 +92,7 @@ class Picture:
     def label(self, beside: complex, direction: complex, latex: str, plain: str) -> None:
         reach = _reach(latex)
         distance = 0.15 + abs(direction.real) * reach.real + abs(direction.imag) * reach.imag
-        self.labels.append(Label(beside + distance * direction, latex, plain))
+        self.labels.append(MathLabel(beside + distance * direction, latex, plain))
 
 
 def _reach(latex: str) -> complex:

@@ -1,4 +1,4 @@
-"""The layout of a theory in which at most two propagators meet, as in kernel regression.
+"""The layout of a theory in which at most two propagators meet: one that is bilinear.
 
 Open lines run horizontally with the source on the left, in the order of their contraction.
 Closed lines are circles. The disorder arches over a line, or runs across to another.

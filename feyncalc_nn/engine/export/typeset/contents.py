@@ -9,7 +9,7 @@ from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.export.derivation_json import large_size
 from feyncalc_nn.engine.export.typeset.notation import Vocabulary
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
-from feyncalc_nn.engine.formulas.asymptotics import LargeSize
+from feyncalc_nn.engine.formulas.asymptotics import LargeSize, glossary_of
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.series.derivation import Derivation
 
@@ -24,14 +24,14 @@ class Contents:
     pruned: bool = False
 
     @cached_property
-    def larges(self) -> list[LargeSize | None]:
+    def expansions(self) -> list[LargeSize | None]:
         return [large_size(term, self.depth) for term in self.derivation.terms]
 
     @property
     def limits_left_out(self) -> bool:
         sizes = self.derivation.blocks.sizes
         several = len(sizes) > 1 and all(size.is_Symbol for size in sizes)
-        return several and self.depth is None and None in self.larges
+        return several and self.depth is None and None in self.expansions
 
     @cached_property
     def shares(self) -> dict[Diagram, ClosedForm]:
@@ -44,13 +44,12 @@ class Contents:
 
     @cached_property
     def words(self) -> Vocabulary:
-        return vocabulary(self.derivation, *self.forms, *self.larges)
+        return vocabulary(self.derivation, *self.forms, *self.expansions)
 
     @property
     def legend(self) -> dict[sympy.Symbol, str]:
         """The meaning of every symbol that is shown, in alphabetical order."""
         meanings = {s: meaning for form in self.forms for s, meaning in form.legend.items()}
-        for large in filter(None, self.larges):
-            used = vocabulary(large).symbols
-            meanings |= {s: gloss.meaning for s, gloss in large._glossary.items() if s in used}
+        for large in filter(None, self.expansions):
+            meanings |= {symbol: entry.meaning for symbol, entry in glossary_of(large).items()}
         return dict(sorted(meanings.items(), key=lambda item: (item[0].name.lower(), item[0].name)))

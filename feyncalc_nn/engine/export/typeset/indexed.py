@@ -10,7 +10,10 @@ from collections.abc import Iterable, Sequence
 
 import sympy
 
-from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.diagrams.diagram import (
+    Diagram,
+    contractions_of,
+)
 from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation
 from feyncalc_nn.engine.export.typeset.formula import Product
@@ -125,7 +128,7 @@ def _sources(node: Node, notation: Notation) -> list[str]:
 def _action_term(term: Term, notation: Notation) -> Product:
     names = _Indices(notation)
     if len(term.nodes) == 1:
-        # Response fields stand to the left of the tensors, as in Q̃ K Q.
+        # Response fields stand to the left of the tensors, as in x̃ J x.
         (node,) = term.nodes
         written = _sources(node, notation) + names.legs(g for g in node.legs if g.field.partner)
         written += [names.factor(factor) for factor in term.factors]
@@ -147,7 +150,7 @@ def action(left: str, terms: Sequence[Term], notation: Notation) -> Equation:
 def contraction(diagram: Diagram, notation: Notation) -> list[Piece]:
     """The diagram's tensor networks with every line at ω = 0, its weight included."""
     total: dict[tuple[str, ...], sympy.Expr] = {}
-    for part in diagram._contractions:
+    for part in contractions_of(diagram):
         coefficient, written = _network(part, notation)
         total[tuple(written)] = total.get(tuple(written), 0) + coefficient
     return notation.writer.sum((coefficient, written) for written, coefficient in total.items())
@@ -184,10 +187,10 @@ def propagator(line: Propagator, notation: Notation) -> list[Equation]:
     static = _network(Contraction(line.coefficient, factors), notation, (ROW, COLUMN))
     if not line.dynamic:
         return [Equation(left, notation.writer.sum([static])), *matrices([line], notation)]
-    opposite = [Contraction(-part.coefficient, part.factors) for part in line.kernel]
+    opposite = [Contraction(-part.coefficient, part.factors) for part in line.bilinear]
     definitions = matrices([line], notation)
     if line.inverse:
-        name = notation.matrix(line.kernel)
+        name = notation.matrix(line.bilinear)
         below = notation.subscript([notation.index(0), notation.index(1)])
         dynamic = [Piece(notation.indexed(name, below, inverse=True))]
         definitions.append(_definition(name, opposite, notation))

@@ -8,13 +8,13 @@ from typing import Any
 
 import sympy
 
-from feyncalc_nn.engine.blocks.structure import Gloss
 from feyncalc_nn.engine.export.typeset import tex
 from feyncalc_nn.engine.export.typeset.dialects import Dialect, Latex
 from feyncalc_nn.engine.export.typeset.formula import Writer
 from feyncalc_nn.engine.export.typeset.text import MATH, escape, mathematics
 from feyncalc_nn.engine.fields.observable import Observable
 from feyncalc_nn.engine.fields.tensors import Cumulant, Field, Index, Inverse, Tensor, delta
+from feyncalc_nn.engine.formulas.context import GlossaryEntry
 from feyncalc_nn.errors import InputError
 
 Head = Tensor | Field
@@ -30,7 +30,7 @@ class Vocabulary:
     symbols: set[sympy.Symbol] = field(default_factory=set)
     abbreviations: set[sympy.Symbol] = field(default_factory=set)
     leading: set[sympy.Symbol] = field(default_factory=set)
-    glossary: dict[sympy.Symbol, Gloss] = field(default_factory=dict)
+    glossary: dict[sympy.Symbol, GlossaryEntry] = field(default_factory=dict)
     heads: dict[Head, None] = field(default_factory=dict)
     external: set[Index] = field(default_factory=set)
     observable: Observable | None = None
@@ -56,8 +56,8 @@ class Notation:
     def _symbol(self, symbol: sympy.Symbol) -> str:
         if not self.is_latex:
             return str(symbol.name)
-        gloss = self.words.glossary.get(symbol)
-        latex = self._renamed.get(symbol.name) or (gloss and gloss.latex) or default(symbol.name)
+        entry = self.words.glossary.get(symbol)
+        latex = self._renamed.get(symbol.name) or (entry and entry.latex) or default(symbol.name)
         return self._claim(_whole(latex), symbol, symbol.name, has_indices=False)
 
     def _claim(self, latex: str, owner: Any, name: str, *, has_indices: bool) -> str:

@@ -9,6 +9,7 @@ from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation
 from feyncalc_nn.engine.export.typeset.notation import Notation
+from feyncalc_nn.engine.fields.action import terms_of
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
@@ -34,11 +35,11 @@ def setting(derivation: Derivation) -> str:
 
 
 def is_disordered(derivation: Derivation) -> bool:
-    return any(f.tensor.random for term in derivation.action._terms for f in term.factors)
+    return any(f.tensor.random for term in terms_of(derivation.action) for f in term.factors)
 
 
 def heading(term: SeriesTerm) -> str:
-    remarks = [counted(len(term.diagrams), "diagram"), term.closed_form._caveat]
+    remarks = [counted(len(term.diagrams), "diagram"), term.closed_form.caveat]
     return f"Order {term.order} ({'; '.join(filter(None, remarks))})"
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 
@@ -82,10 +83,11 @@ def _as_text(character: str) -> str:
     return rf"\text{{{escape(character)}}}"
 
 
-def legend_entry(meaning: str, kernel: str = "K") -> str:
-    """A legend's text, with entries of the kernel such as K_αβ set as mathematics."""
-    parts = re.split(f"K_([{_GREEK}*]+)", meaning)
-    return "".join(
-        f"${{{kernel}}}_{{{mathematics(part)}}}$" if n % 2 else escape(part)
-        for n, part in enumerate(parts)
+def legend_entry(meaning: str, tensors: Mapping[str, str]) -> str:
+    """A legend's text. A component such as J_αβ is mathematics, if ``tensors`` has J's LaTeX."""
+    parts = re.split(rf"\b({'|'.join(tensors)})_([{_GREEK}*]+)", meaning) if tensors else [meaning]
+    components = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+    return escape(parts[0]) + "".join(
+        f"${{{tensors[name]}}}_{{{mathematics(below)}}}${escape(rest)}"
+        for name, below, rest in components
     )

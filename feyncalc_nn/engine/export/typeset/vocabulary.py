@@ -4,15 +4,19 @@ from typing import Any
 
 import sympy
 
-from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.diagrams.diagram import (
+    Diagram,
+    lines_of,
+    vertices_of,
+)
 from feyncalc_nn.engine.export.typeset.notation import Vocabulary, heads_of
-from feyncalc_nn.engine.fields.action import Action, AveragedAction
+from feyncalc_nn.engine.fields.action import Action, AveragedAction, terms_of
 from feyncalc_nn.engine.fields.rules import FeynmanRules, Propagator
 from feyncalc_nn.engine.fields.tensors import COLUMN, ROW, Contraction, Factor, Index, omega
 from feyncalc_nn.engine.fields.terms import Leg, Term
-from feyncalc_nn.engine.formulas.asymptotics import LargeSize
-from feyncalc_nn.engine.formulas.closed_form import ClosedForm
-from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
+from feyncalc_nn.engine.formulas.asymptotics import LargeSize, glossary_of
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm, context_of
+from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm, diagram_sum_of
 
 
 def vocabulary(*objects: Any) -> Vocabulary:
@@ -37,28 +41,28 @@ def _note(item: Any, words: Vocabulary) -> list[Any]:
         case Term():
             return [item.coefficient, *item.sources, *item.factors, *item.legs]
         case Action():
-            return list(item._terms)
+            return list(terms_of(item))
         case AveragedAction():
             return list(item.terms)
         case Propagator():
             ends = [Leg(item.head, ()), Leg(item.tail, ())]
-            return [*ends, *item.kernel, *([omega] if item.dynamic else [])]
+            return [*ends, *item.bilinear, *([omega] if item.dynamic else [])]
         case FeynmanRules():
             return [*item.propagators, *item.vertices]
         case Diagram():
-            return [item.scale, *item._vertices, *(line.propagator for line in item._lines)]
+            return [item.scale, *vertices_of(item), *(line.propagator for line in lines_of(item))]
         case ClosedForm():
-            words.glossary |= item._glossary
-            words.leading |= item._grouping
-            words.abbreviations |= item._abbreviations.keys()
-            return [*item.symbols, *item._abbreviations]
+            words.glossary |= context_of(item).glossary
+            words.leading.update(context_of(item).grouping)
+            words.abbreviations |= item.abbreviations.keys()
+            return [*item.symbols, *item.abbreviations]
         case LargeSize():
-            words.glossary |= item._glossary
+            words.glossary |= glossary_of(item)
             return [item.size, *item.coefficients.values(), *item.conditions]
         case SeriesTerm():
-            words.observable = item._sum.observable
+            words.observable = diagram_sum_of(item).observable
             weights = [part.weight for part in words.observable.derivatives]
-            return [item.closed_form, item._sum.rules, *weights]
+            return [item.closed_form, diagram_sum_of(item).rules, *weights]
         case Derivation():
             return [item.action, item.averaged_action, *item.terms]
     return []

@@ -1,0 +1,30 @@
+"""The `display.Exporter`. matplotlib is slow to import, so it waits until something is drawn."""
+
+from typing import Any
+
+from feyncalc_nn import _files
+from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.export.code import mathematica as mathematica
+from feyncalc_nn.engine.export.code import numpy_code as numpy_code
+from feyncalc_nn.engine.export.derivation_json import record as record
+from feyncalc_nn.engine.export.diagram_tikz import tikz as tikz
+from feyncalc_nn.engine.export.fragments import latex as latex
+from feyncalc_nn.engine.export.report import save_report as save_report
+
+
+def display(item: Any) -> dict[str, Any]:
+    from feyncalc_nn.engine.export import notebook
+
+    return notebook.display(item)
+
+
+def draw(diagram: Diagram, ax: Any) -> Any:
+    from feyncalc_nn.engine.export import diagram_plot
+
+    return diagram_plot.draw(diagram, ax)
+
+
+def save_diagram(diagram: Diagram, path: _files.PathLike) -> None:
+    from feyncalc_nn.engine.export import diagram_plot
+
+    diagram_plot.save(diagram, path)
