@@ -81,7 +81,7 @@ def parse_formula(
     names = {_plain(name): value for name, value in symbols.items()}
     reader = _Reader(source.encode(), names, functions or {}, new_symbol, decimal, max_degree)
     try:
-        expression, _ = reader.read(ast.parse(source, mode="eval").body)
+        expression = reader.quantity(ast.parse(source, mode="eval").body)
     except SyntaxError as error:
         near = _plain(source[max((error.offset or 1) - 10, 0) :][:24])
         raise InputError(
@@ -91,8 +91,6 @@ def parse_formula(
         raise InputError(
             "the formula has too many terms in one sum, or is nested too deeply"
         ) from None
-    if not isinstance(expression, sympy.Expr):
-        raise InputError(f"cannot read {text[:40]!r}: it is not one quantity")
     if expression.has(sympy.zoo, sympy.nan):
         raise InputError("the formula divides by zero")
     return expression
@@ -123,32 +121,28 @@ class _Reader:
     def error(self, node: ast.expr, cause: str) -> InputError:
         return InputError(f"cannot read {self.text(node)[:40]!r}: {cause}")
 
-    def read(self, node: ast.expr) -> tuple[Any, int]:
-        """The value of a node, and the highest power within it."""
+    def read(self, node: ast.expr, degree: int = 1) -> Any:
+        """The value of a node that stands within powers whose product is ``degree``."""
         operators = _OPERATORS | _FURTHER_OPERATORS if self.functions else _OPERATORS
         match node:
             case ast.Name(id=name):
-                return self.symbol(name), 1
-            case ast.Constant(value=bool(truth)):
-                return truth, 1
+                return self.symbol(name)
             case ast.Constant(value=int(number)):
-                return sympy.Integer(number), 1
+                return number if isinstance(number, bool) else sympy.Integer(number)
             case ast.Constant(value=float()) if not re.search(r"[eE].?[\d_]{4}", self.text(node)):
-                return self.decimal(self.text(node).replace("_", "")), 1
+                return self.decimal(self.text(node).replace("_", ""))
             case ast.BinOp(op=ast.Add() | ast.Sub()):
-                return self.sum(node)
+                return self.sum(node, degree)
             case ast.BinOp(op=ast.Pow()):
-                return self.power(node)
-            case ast.UnaryOp(op=op) if type(op) in operators:
-                return self.apply(node, operators[type(op)], [node.operand])
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
-                type(op) in operators
-            ):
-                return self.apply(node, operators[type(op)], [left, right])
-            case ast.Tuple(elts=items) if self.functions:
-                return self.apply(node, lambda *values: values, items)
+                return self.power(node, degree)
+            case ast.UnaryOp(op, operand) if type(op) in operators:
+                return self.apply(node, operators[type(op)], [operand], degree)
+            case ast.BinOp(a, op, b) | ast.Compare(a, [op], [b]) if type(op) in operators:
+                return self.apply(node, operators[type(op)], [a, b], degree)
+            case ast.Tuple(items):
+                return tuple(self.read(item, degree) for item in items)
             case ast.Call(ast.Name(id=name), arguments, []) if name in self.functions:
-                return self.apply(node, self.functions[name], arguments)
+                return self.apply(node, self.functions[name], arguments, degree)
             case ast.Call():
                 raise self.error(node, "there is no such function; write a product with *")
         raise self.error(node, "a formula holds numbers, symbols, + - * / ^ and parentheses")
@@ -163,39 +157,34 @@ class _Reader:
         known = ", ".join(sorted(self.symbols))
         raise InputError(f"the formula holds the unknown symbol {name}; it may use {known}")
 
-    def quantity(self, node: ast.expr) -> tuple[sympy.Expr, int]:
-        value, degree = self.read(node)
-        if not isinstance(value, sympy.Expr):
+    def quantity(self, node: ast.expr, degree: int = 1) -> sympy.Expr:
+        if not isinstance(value := self.read(node, degree), sympy.Expr):
             raise self.error(node, "it is not one quantity")
-        return value, degree
+        return value
 
-    def apply(
-        self, node: ast.expr, function: Callable[..., Any], operands: list[ast.expr]
-    ) -> tuple[Any, int]:
+    def apply(self, node: ast.expr, function: Callable, operands: list, degree: int) -> Any:
         read = self.quantity if function in _OPERATORS.values() else self.read
-        parts = [read(operand) for operand in operands]
+        values = [read(operand, degree) for operand in operands]
         try:
-            result = function(*(value for value, _ in parts))
+            return function(*values)
         except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError) as error:
             raise self.error(node, " ".join(str(error).split()) or "it has no value") from None
-        return result, max((degree for _, degree in parts), default=1)
 
-    def power(self, node: ast.BinOp) -> tuple[sympy.Expr, int]:
-        (base, degree), (power, _) = self.quantity(node.left), self.quantity(node.right)
+    def power(self, node: ast.BinOp, degree: int) -> sympy.Expr:
+        power = self.quantity(node.right)
         if not (self.functions or power.is_Integer):
             raise self.error(node, "the power must be an integer")
         if power.is_Number and power.is_finite:
             degree *= max(int(abs(power)), 1)
         if degree > self.max_degree:
-            raise self.error(node, f"the power must be at most {self.max_degree:,}")
-        return base**power, degree
+            raise self.error(node, f"the power must be at most {self.max_degree:,} in all")
+        return self.quantity(node.left, degree) ** power
 
-    def sum(self, node: ast.expr) -> tuple[sympy.Expr, int]:
+    def sum(self, node: ast.expr, degree: int) -> sympy.Expr:
         """A long sum is a deep tree, so it is read in a loop."""
-        parts = []
+        terms = []
         while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-            value, degree = self.quantity(node.right)
-            parts.append((value if isinstance(node.op, ast.Add) else -value, degree))
+            term = self.quantity(node.right, degree)
+            terms.append(term if isinstance(node.op, ast.Add) else -term)
             node = node.left
-        values, degrees = zip(self.quantity(node), *reversed(parts), strict=True)
-        return sympy.Add(*values), max(degrees)
+        return sympy.Add(self.quantity(node, degree), *reversed(terms))

@@ -85,7 +85,7 @@ class Projection:
         z, weights = gaussian_rule(edges, _POINTS)
         self.values = f(roots * z)
         self.weighted = self.values * weights
-        self.kink_panels: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self.kinked: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
         if moving := [kink for kink in f.kinks if kink]:
             kinks = np.clip(moving / np.maximum(roots, 1e-150), edges[0], edges[-1])
             self._split_at_kinks(f, roots, edges, kinks)
@@ -103,23 +103,19 @@ class Projection:
         pieces = np.sort(np.hstack([edges[held], kinks, edges[held + 1]]))
         z, weights = gaussian_rule(pieces, _POINTS)
         values = f(roots * z)
-        self.kink_panels = z, values, values * weights * np.take_along_axis(cut, panel(z), axis=1)
+        self.kinked = z, values, values * weights * np.take_along_axis(cut, panel(z), axis=1)
 
     def mean_squares(self) -> np.ndarray:
         """E f² for each variance."""
         total = np.einsum("ij,ij->i", self.weighted, self.values)
-        return (
-            total
-            if self.kink_panels is None
-            else total + np.einsum("ij,ij->i", *self.kink_panels[1:])
-        )
+        return total if self.kinked is None else total + np.einsum("ij,ij->i", *self.kinked[1:])
 
     def coefficients(self, terms: int, *, squared: bool = False) -> np.ndarray:
         """a_n(p) of f, or of f², by n and then by variance."""
         weighted = self.weighted * self.values if squared else self.weighted
         table = _basis(*self.panels, terms) @ weighted.T
-        if self.kink_panels is not None:
-            z, values, weighted = self.kink_panels
+        if self.kinked is not None:
+            z, values, weighted = self.kinked
             weighted = weighted * values if squared else weighted
             table += [np.einsum("ij,ij->i", weighted, h) for h in _hermite(z, terms)]
         return table
