@@ -1,9 +1,11 @@
-"""Writing files so that a failure or an interruption never leaves half of one."""
+"""Reading text, and writing files so that a failure or an interruption never leaves half of one."""
 
+import codecs
 import json
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,9 @@ from feyncalc_nn.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+# What editors and Excel write. A few words fit many rarer code pages just as well.
+_ENCODINGS = "utf_8 utf_16 utf_16_le utf_16_be utf_32 cp1252 cp1251 cp932 gb18030 cp949"
+
 
 def as_path(path: PathLike, name: str = "path") -> Path:
     """A user's path, with a leading ~ expanded where it names a home folder."""
@@ -21,11 +26,6 @@ def as_path(path: PathLike, name: str = "path") -> Path:
         raise InputError(f"{name} must be a path, not {path!r}")
     # Path.expanduser would raise for a name such as ~old.json.
     return Path(os.path.expanduser(text))  # noqa: PTH111
-
-
-def _sibling(target: Path) -> Path:
-    # The suffix is kept because matplotlib and NumPy choose the format from it.
-    return target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
 
 
 def _is_stream(target: Path) -> bool:
@@ -54,9 +54,7 @@ def check_writable(path: PathLike) -> Path:
             raise InputError(f"cannot write {path}: the folder {target.parent} does not exist")
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"cannot write {path}: the file is read-only")
-        probe = _sibling(target.resolve())
-        probe.touch()
-        probe.unlink()
+        tempfile.TemporaryFile(dir=target.resolve().parent).close()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     except RuntimeError:
@@ -72,7 +70,8 @@ def atomic(path: PathLike) -> Iterator[Path]:
         yield target
         return
     target = target.resolve()
-    temporary = _sibling(target)
+    # The suffix is kept because matplotlib and NumPy choose the format from it.
+    temporary = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
     try:
         yield temporary
         if target.exists():
@@ -88,6 +87,28 @@ def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
+
+
+def decode(content: bytes, encoding: str | None = None, advice: str = "") -> tuple[str, str]:
+    """The text without a byte-order mark, and its encoding, which is detected if none is given."""
+    if encoding is None:
+        import charset_normalizer
+
+        # It ranks by likeness to prose, and so may put −0.5 below its garbled form in cp1252.
+        matches = charset_normalizer.from_bytes(
+            content, threshold=1.5, cp_isolation=_ENCODINGS.split()
+        )
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        if match is None:
+            raise InputError(f"it is not text; {advice or 'save it as UTF-8'}")
+        return str(match).removeprefix("\ufeff"), codecs.lookup(match.encoding).name
+    try:
+        return content.decode(encoding).removeprefix("\ufeff"), encoding
+    except UnicodeDecodeError as error:
+        row = content[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(f"row {row} is not valid {encoding}; give the right encoding") from None
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"encoding {encoding!r} is not a known one") from None
 
 
 def read_json(path: PathLike, kind: str, limit: int) -> Any:

@@ -12,12 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feyncalc_nn.data.limits import MAX_FILE_BYTES
-from feyncalc_nn.data.readers.files import Samples, open_data, read_up_to
+from feyncalc_nn.data.readers.files import Samples, read_bytes
 from feyncalc_nn.errors import InputError
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_MAX_AXES = 8
 
 # Both train-images-idx3-ubyte and train-images.idx3-ubyte are in circulation.
 _NAME = re.compile(
@@ -26,36 +24,25 @@ _NAME = re.compile(
 
 
 def looks_like_idx(start: bytes) -> bool:
-    return len(start) >= 4 and start[:2] == b"\0\0" and start[2] in _TYPES and start[3] > 0
+    return len(start) >= 4 and start[:2] == b"\0\0" and start[2] in _TYPES and 0 < start[3] <= 8
 
 
 def read_idx(path: Path) -> NDArray[Any]:
     """The array in one file, which must hold exactly what its header promises."""
-    with open_data(path) as stream:
-        magic = stream.read(4)
-        if not looks_like_idx(magic) or magic[3] > _MAX_AXES:
-            raise InputError(f"{path} is not an IDX file: it starts with {magic!r}")
-        lengths = stream.read(4 * magic[3])
-        if len(lengths) < 4 * magic[3]:
-            raise InputError(f"{path} is truncated: it ends within its header")
-        shape = np.frombuffer(lengths, ">u4").tolist()
-        dtype = np.dtype(_TYPES[magic[2]])
-        size = math.prod(shape) * dtype.itemsize
-        promise = f"its header promises {' × '.join(map(str, shape))} values ({size:,} bytes)"
-        if size == 0:
-            raise InputError(f"{path} holds no data: {promise}")
-        if size > MAX_FILE_BYTES:
-            raise InputError(
-                f"{path} is damaged or too large: {promise}, "
-                f"and the limit for a data file is {MAX_FILE_BYTES:,}"
-            )
-        # Asking for one byte more finds any excess, and makes gzip verify its checksum.
-        content = read_up_to(stream, size + 1)
-    if len(content) < size:
-        raise InputError(f"{path} is truncated: {promise}, but only {len(content):,} follow")
-    if len(content) > size:
-        raise InputError(f"{path} is damaged: {promise}, but more follow")
-    return np.frombuffer(content, dtype).reshape(shape)
+    content = read_bytes(path)
+    if not looks_like_idx(content):
+        raise InputError(f"{path} is not an IDX file: it starts with {content[:24]!r}")
+    dtype, start = np.dtype(_TYPES[content[2]]), 4 + 4 * content[3]
+    if len(content) < start:
+        raise InputError(f"{path} is truncated: it ends within its header")
+    shape = np.frombuffer(content[4:start], ">u4").tolist()
+    promised, held = math.prod(shape) * dtype.itemsize, len(content) - start
+    if promised != held or not held:
+        raise InputError(
+            f"{path} is truncated or damaged: its header promises {' × '.join(map(str, shape))} "
+            f"values ({promised:,} bytes), and {held:,} follow"
+        )
+    return np.frombuffer(content, dtype, offset=start).reshape(shape)
 
 
 def find_idx_files(folder: Path) -> dict[tuple[str, str], list[Path]]:

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from feyncalc_nn._progress import progress
-from feyncalc_nn.data.readers.files import Samples, open_data
+from feyncalc_nn.data.readers.files import Samples, read_bytes
 from feyncalc_nn.data.readers.idx import find_idx_files, read_idx_folder
 from feyncalc_nn.errors import InputError
 
@@ -19,14 +19,12 @@ DOWNLOAD_MD5 = {
     "t10k-labels-idx1-ubyte.gz": "ec29112dd5afa0611ce80d1b7f02629c",
 }
 
-UNPACKED_MD5 = frozenset(
-    {
-        "6bbc9ace898e44ae57da46a324031adb",
-        "a25bea736e30d166cdddb491f175f624",
-        "2646ac647ad5339dbf082846283269ea",
-        "27ae3e4e09519cfbb04c329615203637",
-    }
-)
+UNPACKED_MD5 = {
+    "6bbc9ace898e44ae57da46a324031adb",
+    "a25bea736e30d166cdddb491f175f624",
+    "2646ac647ad5339dbf082846283269ea",
+    "27ae3e4e09519cfbb04c329615203637",
+}
 """The same four files unpacked, which identifies them however they were stored."""
 
 TIMEOUT_SECONDS = 30
@@ -44,18 +42,15 @@ def read_mnist() -> Samples:
     samples = read_idx_folder(folder)
     # Fashion-MNIST has the same file names and shapes, so only the contents can tell.
     foreign = [
-        path.name for path, *_ in find_idx_files(folder).values() if _md5(path) not in UNPACKED_MD5
+        path.name
+        for path, *_ in find_idx_files(folder).values()
+        if hashlib.md5(read_bytes(path), usedforsecurity=False).hexdigest() not in UNPACKED_MD5
     ]
     if not foreign:
         return samples
     doubt = f"{folder} does not hold the official MNIST: checksums differ for {', '.join(foreign)}"
     record = {**samples.record, "data": str(folder)}
     return dataclasses.replace(samples, record=record, doubts=(doubt,))
-
-
-def _md5(path: Path) -> str:
-    with open_data(path) as stream:
-        return hashlib.md5(stream.read(), usedforsecurity=False).hexdigest()
 
 
 def _download() -> Path:
@@ -65,20 +60,16 @@ def _download() -> Path:
 
     folder = Path(pooch.os_cache("feyncalc-nn")) / "mnist"
     downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=2**16)
-    by_hand = "put its IDX files in a folder named mnist, and set FEYNCALC_NN_DATA to its parent"
     with progress("Downloading MNIST files", len(DOWNLOAD_MD5)) as advance:
         for name, md5 in DOWNLOAD_MD5.items():
             try:
                 pooch.retrieve(URL + name, f"md5:{md5}", name, folder, downloader=downloader)
-            except OSError as error:
+            except (OSError, ValueError) as error:
+                cause = error if isinstance(error, OSError) else "it has the wrong checksum"
                 raise InputError(
-                    f"cannot download {URL + name} into {folder} ({error}). "
-                    f"To use MNIST without a download, {by_hand}"
-                ) from None
-            except ValueError:
-                raise InputError(
-                    f"the download of {URL + name} has the wrong checksum, and was discarded. "
-                    f"To use MNIST without a download, {by_hand}"
+                    f"cannot download {URL + name} into {folder} ({cause}). To use MNIST without "
+                    "a download, put its IDX files in a folder named mnist, and set "
+                    "FEYNCALC_NN_DATA to its parent"
                 ) from None
             advance()
     return folder

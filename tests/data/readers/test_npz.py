@@ -9,6 +9,7 @@ import pytest
 
 import feyncalc_nn as fc
 
+FORMATS = "the formats read are CSV"
 X = np.arange(24, dtype=np.uint8).reshape(4, 2, 3)
 Y = np.array(["cat", "dog", "dog", "cat"])
 
@@ -39,19 +40,20 @@ def test_arrays_are_read_as_stored(tmp_path, save, arrays):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (saved(X=X.astype(object), y=Y), "X is pickled"),
-        (saved(X=X, y=Y.astype(object)), "y is pickled"),
-        (pickle.dumps({"X": X, "y": Y}), "is a pickle"),
-        (saved(np.save, X), "single .npy array"),
+        (saved(X=X.astype(object), y=Y), "holds a pickled array"),
+        (saved(X=X, y=Y.astype(object)), "holds a pickled array"),
+        (pickle.dumps({"X": X, "y": Y}), FORMATS),
+        (saved(np.save, X), FORMATS),
         (saved(np.savez, X, Y), "no array named X; it holds 'arr_0', 'arr_1'"),
         (saved(X=X), "no array named y"),
-        (saved(X=X, y=Y)[:-30], "truncated or damaged"),
-        (zipped({"X.npy": saved(np.save, X)[:-1], "y.npy": ""}), "promises 24 bytes, but 23"),
-        (zipped({"X.npy": "text", "y.npy": ""}), "truncated or damaged"),
-        (zipped({"[Content_Types].xml": ""}), "save it as CSV"),
-        (zipped({"data.csv": ""}), "unpack it first"),
-        (gzip.compress(saved(X=X, y=Y), mtime=0), "gunzip it first"),
-        (b"<html></html>", "HTML"),
+        (saved(X=X, y=Y)[:-30], "cannot read .* as an .npz file"),
+        (zipped({"X.npy": saved(np.save, X)[:-1], "y.npy": ""}), "expected 24 bytes got 23"),
+        (zipped({"X.npy": saved(np.save, X) + b"0", "y.npy": ""}), "longer than its header"),
+        (zipped({"X.npy": "text", "y.npy": ""}), "cannot read .* as an .npz file"),
+        (zipped({"[Content_Types].xml": ""}), FORMATS),
+        (zipped({"data.csv": ""}), f"zip archive of 'data.csv'; {FORMATS}"),
+        (gzip.compress(saved(X=X, y=Y), mtime=0), FORMATS),
+        (b"<html></html>", FORMATS),
         (saved(X=X, y=Y[:3]), "one label for each of the 4 points"),
         (saved(X=X * np.nan, y=Y), r"X\[0, 0, 0\] must be finite"),
     ],

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -183,8 +184,13 @@ def test_three_digits_after_a_mark_need_evidence_or_an_option(load):
         ("kind,x,z\ncat,1,2\ndog,3,4\n", {}, "row 2, column 1 .* give this column as label_column"),
         (HEADER, {}, "not a table of data"),
         ("y\n0\n1\n", {}, "not a table of data"),
-        (bytes(range(1, 256)), {}, "not CSV text"),
-        (b"<!doctype html>\n1,2\n", {}, "HTML"),
+        (bytes(range(1, 256)), {}, "not text; the formats read are"),
+        (
+            b"<!doctype html>\n<title>404 Not Found</title>\n<p>No such file, sorry",
+            {},
+            "formats read",
+        ),
+        (pickle.dumps(X), {}, "the formats read are"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "truncated"),
         (CLEAN, {"label_column": "y"}, "no column is named 'y'; the columns are 'length', 'mass'"),
         (BODY, {"label_column": "y"}, "there is no header"),
@@ -241,3 +247,10 @@ def test_a_legacy_encoding_is_guessed_with_a_warning(load, encoding, labels):
     with pytest.warns(fc.ReliabilityWarning, match="the encoding was guessed"):
         assert load(content, classes=labels).inputs.tolist() == X
     assert load(content, classes=labels, encoding=encoding).inputs.tolist() == X
+
+
+@pytest.mark.parametrize("labels", [("α", "β"), ("猫", "狗"), ("✓", "✗"), ("≤5", "≥5")])
+@pytest.mark.parametrize("minus", ["-", "\u2212", "\u2013"])
+def test_utf8_that_looks_unlike_prose_is_not_taken_for_a_code_page(load, labels, minus):
+    pool = load(f"{minus}1.5,1\u00a0400,{labels[0]}\n{minus}2,3,{labels[1]}\n" * 5, classes=labels)
+    assert pool.inputs[:2].tolist() == [[-1.5, 1400], [-2, 3]]

@@ -21,7 +21,7 @@ def _is_index(layout: Layout, column: int, doubts: list[str]) -> bool:
     distinct = len(set(cells)) == len(cells) and not measured
     title = layout.title(column)
     if layout.header is not None:
-        name = layout.names[column] if column < len(layout.names) else ""
+        name = layout.name(column)
         if _UNNAMED.fullmatch(name) and measured:
             doubts.append(f"{title} has no name, and is left out as an index; {_TO_KEEP}")
         if _UNNAMED.fullmatch(name) or (_INDEX_NAMES.fullmatch(name) and distinct):

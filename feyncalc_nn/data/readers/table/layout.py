@@ -1,47 +1,83 @@
 """Where the header, the data and the labels are in a table."""
 
-from dataclasses import dataclass
-
 from feyncalc_nn import _checks
 from feyncalc_nn.data.labels import describe
 from feyncalc_nn.data.readers.table.cells import is_word
-from feyncalc_nn.data.readers.table.options import TableOptions
-from feyncalc_nn.data.readers.table.rows import Row, Text
+from feyncalc_nn.data.readers.table.rows import Row, Table
 from feyncalc_nn.data.readers.table.shape import Shape
 from feyncalc_nn.errors import InputError
 
 
-@dataclass(frozen=True)
 class Layout:
-    """Where things are in a table. Columns count from 0 here, and from 1 in messages.
+    """The layout that the user states or the first rows show. Columns count from 0 here.
 
     Attributes:
+        header: The row of names, if there is one.
+        names: The name of each column up to the last, empty where it has none.
         body: The first rows of data.
         columns: The columns that hold data or have a name.
         label: The column of labels.
-        header: The row of names, if there is one.
-        names: The name of each column up to the last, empty where it has none.
     """
 
-    body: list[Row]
-    columns: list[int]
-    label: int
-    header: Row | None
-    names: list[str]
+    def __init__(self, table: Table, label_column: str | int | None, header_row: int | None):
+        sample = table.sample(after=header_row or 0)
+        self.body = [row for row in sample if not row.is_comment]
+        shape = Shape.of(self.body, table.delimiter)
+        if header_row:
+            headers = [next(table.rows(after=header_row - 1))]
+            if headers[0].number != header_row:
+                raise InputError(f"header_row: row {header_row} is blank")
+            self.label = _label_column(label_column, headers, shape)
+        else:
+            headers = self._detect(sample, shape, label_column, named=header_row is None)
+        self.header = max(headers, key=lambda row: (not row.is_comment, row.number), default=None)
+        self.names = shape.names(self.header) if self.header else []
+        self.columns = sorted({*shape.columns, *(n for n, name in enumerate(self.names) if name)})
+
+    def _detect(
+        self, sample: list[Row], shape: Shape, wanted: str | int | None, *, named: bool
+    ) -> list[Row]:
+        """Cut the body down to the data, and return the rows above it that could be a header."""
+        rows = self.body
+        start = next(position for position, row in enumerate(rows) if shape.fits(row))
+        above = sample[: sample.index(rows[start])] if named else []
+        headers = [row for row in above if shape.could_be_header(row)]
+        if named and not headers and _starts_with_names(rows[start:], shape, wanted):
+            self.label = _label_column(wanted, [rows[start]], shape)
+            self.body = rows[start + 1 :]
+            return [rows[start]]
+
+        self.label = _label_column(wanted, headers, shape)
+        labels = {row.cell(self.label) for row in rows[start:]} - {""}
+        for row in reversed(rows[:start]):
+            headed = any(header.number < row.number for header in headers)
+            if not shape.could_be_data(row, self.label, labels, headed=headed):
+                break
+            start -= 1
+        self.body = rows[start:]
+        above = [row for row in above if row.number < rows[start].number]
+        headers = [row for row in headers if row in above]
+        if above and not headers:
+            shape.check_title(above[-1], rows[start])
+        return headers
+
+    def name(self, column: int) -> str:
+        return self.names[column] if column < len(self.names) else ""
 
     def title(self, column: int) -> str:
-        name = self.names[column] if column < len(self.names) else ""
-        return f"column {column + 1} ({name!r})" if name else f"column {column + 1}"
+        return f"column {column + 1}" + (f" ({self.name(column)!r})" if self.name(column) else "")
 
     def place(self, number: int, column: int) -> str:
         return f"row {number}, {self.title(column)}"
+
+    def error(self, number: int, column: int, problem: str) -> InputError:
+        return InputError(f"{self.place(number, column)}: {problem}")
 
     def is_note(self, row: Row) -> bool:
         """Whether a row is a remark, and not a point of which only the label is left."""
         if not row.is_lone_text or row.number == self.body[0].number:
             return False
-        labels = {other.cell(self.label) for other in self.body if other.numeric}
-        return row.cells[-1] not in labels
+        return row.cells[-1] not in {other.cell(self.label) for other in self.body if other.numeric}
 
     def repeats_header(self, row: Row) -> bool:
         """As in files that were joined end to end. A header of numbers could be a point too."""
@@ -89,62 +125,10 @@ def _label_column(wanted: str | int | None, headers: list[Row], shape: Shape) ->
     return find_column("label_column", wanted, (naming or candidates)[-1], shape.width)
 
 
-def _assemble(body: list[Row], shape: Shape, label: int, header: Row | None) -> Layout:
-    names = shape.names(header) if header else []
-    columns = sorted({*shape.columns, *(column for column, name in enumerate(names) if name)})
-    return Layout(body, columns, label, header, names)
-
-
-def _with_numbered_header(body: list[Row], shape: Shape, wanted: str | int | None) -> Layout | None:
-    """The layout if the first row of numbers is a header after all."""
-    first, *below = body
+def _starts_with_names(rows: list[Row], shape: Shape, wanted: str | int | None) -> bool:
+    """Whether the first row of numbers is a header after all."""
+    first, *below = rows
     if isinstance(wanted, str) and is_word(wanted):
-        is_header = [row for row in body if _named(wanted, row.cells)] == [first]
-    else:
-        # A label_column such as "0" may be a name, so it is of no help until this is settled.
-        is_header = shape.is_numbered_header(first, below, label=shape.width - 1)
-    if not (is_header and below):
-        return None
-    return _assemble(below, shape, _label_column(wanted, [first], shape), first)
-
-
-def _detect(text: Text, wanted: str | int | None, *, may_have_header: bool) -> Layout:
-    sample = text.sample()
-    rows = [row for row in sample if not row.is_comment]
-    shape = Shape.of(rows, text.delimiter)
-    start = next(position for position, row in enumerate(rows) if shape.fits(row))
-    above = sample[: sample.index(rows[start])]
-    headers = [row for row in above if may_have_header and shape.could_be_header(row)]
-    if may_have_header and not headers:
-        layout = _with_numbered_header(rows[start:], shape, wanted)
-        if layout is not None:
-            return layout
-
-    label = _label_column(wanted, headers, shape)
-    labels = {row.cell(label) for row in rows[start:]} - {""}
-    while start > 0:
-        row = rows[start - 1]
-        headed = any(header.number < row.number for header in headers)
-        if not shape.could_be_data(row, label, labels, headed=headed):
-            break
-        start -= 1
-
-    above = sample[: sample.index(rows[start])]
-    headers = [row for row in headers if row in above]
-    if may_have_header and above and not headers:
-        shape.check_title(above[-1], rows[start])
-    header = max(headers, key=lambda row: (not row.is_comment, row.number), default=None)
-    return _assemble(rows[start:], shape, label, header)
-
-
-def find_layout(text: Text, options: TableOptions) -> Layout:
-    """The layout that the options state or, where they do not, that the first rows show."""
-    if not options.header_row:
-        return _detect(text, options.label_column, may_have_header=options.header_row is None)
-    number = int(options.header_row)
-    header = next(text.rows(after=number - 1))
-    if header.number != number:
-        raise InputError(f"header_row: row {number} is blank")
-    body = [row for row in text.sample(after=number) if not row.is_comment]
-    shape = Shape.of(body, text.delimiter)
-    return _assemble(body, shape, _label_column(options.label_column, [header], shape), header)
+        return bool(below) and [row for row in rows if _named(wanted, row.cells)] == [first]
+    # A label_column such as "0" may be a name, so it is of no help until this is settled.
+    return shape.is_numbered_header(first, below, label=shape.width - 1)

@@ -1,13 +1,13 @@
 """What a user can state about a CSV file, where detection cannot settle it."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from feyncalc_nn import _checks
 from feyncalc_nn.errors import InputError
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class TableOptions:
     """The CSV arguments of ``load_data``. None stands for detection."""
 
@@ -25,11 +25,6 @@ class TableOptions:
             _checks.integer("header_row", self.header_row)
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}")
-        if self.encoding is not None:
-            try:
-                "".encode(self.encoding)
-            except (LookupError, TypeError, ValueError):
-                raise InputError(f"encoding {self.encoding!r} is not a known one") from None
 
     def refuse_for(self, source: str) -> None:
         """An option that has no effect would leave its user with a false belief."""

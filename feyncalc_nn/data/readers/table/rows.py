@@ -2,13 +2,13 @@
 
 import contextlib
 import csv
-import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from feyncalc_nn.data.readers.files import FORMATS
 from feyncalc_nn.data.readers.table.cells import clean, is_missing, is_number, is_word
 from feyncalc_nn.errors import InputError
 
@@ -17,6 +17,7 @@ _SAMPLE_CELLS = 40_000
 _LEAST_SAMPLE_ROWS = 20
 _LEADING_CELLS = 20
 _NUMERAL = re.compile(r"[-+.]*\d")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
 @dataclass(frozen=True)
@@ -58,27 +59,28 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Text:
-    """A file as rows. It is split anew for each pass, so that only its bytes stay in memory."""
+class Table:
+    """Lines as rows. They are split anew for each pass, as cells take many times the memory."""
 
-    content: bytes
-    encoding: str
+    lines: list[str]
     delimiter: str
 
     def rows(self, after: int = 0) -> Iterator[Row]:
         """The rows below line ``after``."""
-        reader = csv.reader(self._lines(after), delimiter=self.delimiter, skipinitialspace=True)
+        spaced = self.delimiter == " "
+        lines = (line.lstrip("\ufeff") for line in itertools.islice(self.lines, after, None))
+        lines = ((line.replace("\t", " ").strip() if spaced else line) + "\n" for line in lines)
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         number = after + 1
         try:
             for raw in reader:
-                last = after + reader.line_num
-                if last > number:
+                if after + reader.line_num > number:
                     self._check_quotes(number, raw)
-                if self.delimiter == " " and raw[:1] == ["#"]:
+                if spaced and raw[:1] == ["#"]:
                     raw = [" ".join(raw[:2]), *raw[2:]]
                 if any(map(clean, raw)):
                     yield Row(number, raw)
-                number = last + 1
+                number = after + reader.line_num + 1
         except csv.Error as error:
             raise InputError(f"row {number} cannot be split into cells ({error})") from None
 
@@ -92,13 +94,6 @@ class Text:
                 break
         return rows
 
-    def _lines(self, after: int) -> Iterable[str]:
-        lines: Iterable[str] = io.TextIOWrapper(io.BytesIO(self.content), self.encoding)
-        lines = (line.lstrip("\ufeff") for line in itertools.islice(lines, after, None))
-        if self.delimiter == " ":
-            return (line.replace("\t", " ").strip() + "\n" for line in lines)
-        return lines
-
     def _check_quotes(self, number: int, raw: list[str]) -> None:
         """A quoted cell may span lines, but a quote left open would swallow rows of data."""
         delimiter = re.escape(self.delimiter)
@@ -107,35 +102,39 @@ class Text:
                 raise InputError(f"row {number}, column {column}: a quotation mark is not closed")
 
 
-def _evidence(text: Text, after: int) -> tuple[int, int]:
+def _evidence(table: Table, after: int) -> tuple[int, int]:
     """How many of the first rows a delimiter splits so that they yield numbers, and how many."""
     rows = numbers = 0
     # If a delimiter wins in spite of a fault, reading the file reports the fault.
     with contextlib.suppress(InputError):
-        for row in itertools.islice(text.rows(after), _SAMPLE_ROWS):
+        for row in itertools.islice(table.rows(after), _SAMPLE_ROWS):
             if len(row.raw) > 1 and not row.is_comment:
                 found = sum(is_number(clean(cell)) for cell in row.raw[:_LEADING_CELLS])
                 rows, numbers = rows + bool(found), numbers + found
     return rows, numbers
 
 
-def split(content: bytes, encoding: str, after: int) -> Text:
-    """The text, with the delimiter that yields numbers in the rows below line ``after``.
+def split(text: str, after: int) -> Table:
+    """The text as a table, with the delimiter that yields numbers in the rows below line ``after``.
 
     ``csv.Sniffer`` looks for a regular character instead, and so takes a decimal comma, or the
     spaces of a title, for the delimiter.
     """
-    texts = {delimiter: Text(content, encoding, delimiter) for delimiter in "\t;|, "}
-    evidence = {delimiter: _evidence(text, after) for delimiter, text in texts.items()}
+    if _CONTROL_CHARACTER.search(text, 0, 2**16):
+        raise InputError(f"it is not text; {FORMATS}")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    evidence = {delimiter: _evidence(Table(lines, delimiter), after) for delimiter in "\t;|, "}
     most_rows = max(rows for rows, _ in evidence.values())
     if not most_rows:
         # A fault that stopped every attempt is the better message.
-        texts[","].sample(after)
+        Table(lines, ",").sample(after)
         where = f"below row {after}" if after else f"among the first {_SAMPLE_ROWS}"
-        raise InputError(f"not a table of data: no row {where} holds a number and a label")
+        raise InputError(
+            f"not a table of data: no row {where} holds a number and a label; {FORMATS}"
+        )
     working = [delimiter for delimiter, (rows, _) in evidence.items() if 2 * rows > most_rows]
     # A space is often part of a cell. Beside a comma it still competes, as in "1,5 2,5 cat".
     if working[0] != ",":
         working = [delimiter for delimiter in working if delimiter != " "] or working
     # A tie goes to the earlier one, since a comma may be a decimal mark.
-    return texts[max(working, key=lambda delimiter: round(evidence[delimiter][1] / most_rows))]
+    return Table(lines, max(working, key=lambda name: round(evidence[name][1] / most_rows)))

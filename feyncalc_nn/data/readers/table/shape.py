@@ -7,7 +7,7 @@ row that could be data counts as data, and is then reported if it is not.
 from collections import Counter
 from dataclasses import dataclass
 
-from feyncalc_nn.data.readers.table.cells import is_missing, is_word, read_number
+from feyncalc_nn.data.readers.table.cells import is_missing, is_word, readings
 from feyncalc_nn.data.readers.table.rows import Row
 from feyncalc_nn.errors import InputError
 
@@ -105,7 +105,7 @@ class Shape:
         cells = [row.cell(column) for column in self.columns if column != label]
         unnamed_index = len(cells) > 1 and not cells[0]
         cells = cells[1:] if unnamed_index else cells
-        values = [value for cell in cells if (value := read_number(cell, ".")) is not None]
+        values = [value for cell in cells if (value := readings(cell).get(".")) is not None]
         name = row.cell(label)
         if not below or is_missing(name) or len(values) < len(cells):
             return False
