@@ -1,6 +1,7 @@
 """The activations that have a name, and the functions of those without a closed-form kernel."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def _gelu_slope(x: np.ndarray) -> np.ndarray:
     return ndtr(x) + x * np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
 
 
-INTEGRATED = {
+INTEGRATED: dict[str, tuple[Callable, Callable, bool]] = {
     "tanh": (np.tanh, _tanh_slope, True),
     "gelu": (_gelu, _gelu_slope, False),
 }
