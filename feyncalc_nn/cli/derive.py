@@ -4,7 +4,7 @@ import shutil
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,9 +12,6 @@ import feyncalc_nn as fc
 from feyncalc_nn import _checks
 from feyncalc_nn.cli.common import JsonFlag, print_json
 from feyncalc_nn.errors import ReliabilityWarning
-
-if TYPE_CHECKING:
-    from feyncalc_nn.engine.export.typeset.contents import Contents
 
 _NARROWEST, _WIDEST = 60, 100
 
@@ -75,6 +72,8 @@ def command(
       feyncalc-nn derive --large-size 2 --json
     """
     from feyncalc_nn.cli.derive_files import Files
+    from feyncalc_nn.engine.export.derivation_json import record
+    from feyncalc_nn.engine.export.derivation_text import as_text
     from feyncalc_nn.engine.export.typeset.contents import Contents
     from feyncalc_nn.engine.formulas.asymptotics import MAX_DEPTH
 
@@ -89,38 +88,18 @@ def command(
         )
     contents = Contents(derivation, large_size, with_shares=shares, pruned=pruned)
     files.check_renamings(contents)
-    # Printing comes first, so that a long derivation is not lost to a file that fails.
-    if as_json:
-        print_json(_record(contents))
-    else:
-        _print_text(contents)
-    sys.stdout.flush()
-    for note in derivation.notes:
-        warnings.warn(note, ReliabilityWarning, stacklevel=1)
-    for path in files.write(contents):
-        print(f"wrote {path}", file=sys.stderr)
-
-
-def _record(contents: "Contents") -> dict[str, Any]:
-    """The derivation's record, with the shares and the pruned diagrams if they were asked for."""
-    record = contents.derivation.to_dict(contents.depth)
-    for entry, term in zip(record["terms"], contents.derivation.terms, strict=True):
-        if contents.with_shares:
-            forms = [contents.shares[diagram] for diagram in term.diagrams]
-            entry["shares"] = [
-                {"weight": str(diagram.weight), "compact": str(form.compact)}
-                for diagram, form in zip(term.diagrams, forms, strict=True)
-            ]
-            merged = (item for f in (term.closed_form, *forms) for item in f.abbreviations.items())
-            entry["abbreviations"] = {str(symbol): str(value) for symbol, value in merged}
-        if contents.pruned:
-            entry["pruned"] = [{"weight": str(d.weight), "reason": d.pruned} for d in term.pruned]
-    if contents.with_shares:
-        record["symbols"] |= {str(symbol): text for symbol, text in contents.legend.items()}
-    return record
-
-
-def _print_text(contents: "Contents") -> None:
-    from feyncalc_nn.engine.export.derivation_text import as_text
-
-    print(as_text(contents, min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)))
+    # Files come first, since a closed pipe ends the command. If one fails, the result still prints.
+    written: list[Path] = []
+    try:
+        written.extend(files.write(contents))
+    finally:
+        if as_json:
+            print_json(record(contents))
+        else:
+            columns = shutil.get_terminal_size().columns
+            print(as_text(contents, min(max(columns, _NARROWEST), _WIDEST)))
+        sys.stdout.flush()
+        for note in derivation.notes:
+            warnings.warn(note, ReliabilityWarning, stacklevel=1)
+        for path in written:
+            print(f"wrote {path}", file=sys.stderr)

@@ -101,14 +101,18 @@ class Structure:
 class Blocks:
     """Tensors whose entries depend only on which indices coincide and on their classes.
 
-    ``sizes`` holds the size of each class. ``entries`` maps each tensor to a table by pattern:
-    ``{"ii": a, "ij": b}`` is a matrix with a on its diagonal and b elsewhere. Different letters
-    are different points, patterns that the tensor's symmetries imply need not be listed, and all
-    others are zero. A value is one expression for all classes, or nested lists with one level for
-    each different letter. In place of a table, a function may take the pattern, whose ``points``
-    and ``classes`` are tuples of integers; given for a random tensor, it serves all its cumulants.
+    Args:
+        entries: A table for each tensor, by pattern: ``{"ii": a, "ij": b}`` is a matrix with a on
+            its diagonal and b elsewhere. Different letters are different points, patterns that the
+            tensor's symmetries imply need not be listed, and all others are zero. A value is one
+            expression for all classes, or nested lists with one level for each different letter.
+            In place of a table, a function may take the pattern, whose ``points`` and ``classes``
+            are tuples of integers; given for a random tensor, it serves all its cumulants.
+        sizes: The size of each class.
+        external_class: The class of the external indices: one number, or one for each index.
 
-    External indices are of class ``external_class``: one number, or one for each index.
+    >>> fc.Blocks({fc.Tensor("h", 1): {"i": [1, -1]}}, sizes=sympy.symbols("N1 N2"))
+    <Blocks of sizes (N1, N2) for h>
     """
 
     def __init__(

@@ -36,6 +36,9 @@ class Diagram(Typeset):
     Its value is ``weight`` × its vertices × its propagators. The weight is 1/symmetry factor, and
     a vertex is the derivative of its term in the action: g φ⁴/4! gives g. ``scale`` is the factor
     that the observable gives to the diagram. ``pruned`` says why it was left out, if it was.
+
+    >>> fc.enumerate_diagrams("mean", order=0)
+    (<Diagram of order 0: 2 vertices, 1 lines, weight 1>,)
     """
 
     _vertices: tuple[Term, ...]
@@ -46,10 +49,12 @@ class Diagram(Typeset):
 
     @property
     def order(self) -> int:
+        """Its order in the series: the sum of those of its vertices."""
         return sum(vertex.order for vertex in self._vertices)
 
     @property
     def symmetry_factor(self) -> Fraction:
+        """The reciprocal of the weight."""
         return 1 / self.weight
 
     @cached_property
@@ -59,6 +64,7 @@ class Diagram(Typeset):
 
     @property
     def connected(self) -> bool:
+        """Whether propagators and cumulants join all of it."""
         links = [(self._nodes[line.tail][0], self._nodes[line.head][0]) for line in self._lines]
         return len(set(components(len(self._vertices), links))) == 1
 
@@ -152,7 +158,7 @@ class Diagram(Typeset):
         return exporter().draw(self, ax)
 
     def save(self, path: PathLike) -> None:
-        """Write the picture to an .svg, .pdf or .png file, or its TikZ code to a .tex file."""
+        """Write the picture to a ``path`` in .svg, .pdf or .png, or its TikZ code to a .tex."""
         exporter().save_diagram(self, path)
 
     def __repr__(self) -> str:

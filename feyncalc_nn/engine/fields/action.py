@@ -25,11 +25,18 @@ from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 
 class Action(Typeset):
-    """An action S, with weight exp(+S): a polynomial in fields, tensors and ``sources``.
+    """An action S, with weight exp(+S): a polynomial in fields, tensors and sources.
 
-    Each term is local in time, and each summed index is summed once in each term.
-    Every interaction is of order 1, unless ``couplings`` gives the order of each small parameter,
-    as in ``{g3: 1, g4: 2}``. A k-th cumulant of a random tensor adds k − 1.
+    Args:
+        expression: S. Each term is local in time, and each summed index is summed once in each
+            term. ``action + term`` and ``action - term`` make new actions.
+        sources: The symbols that observables are derivatives with respect to.
+        couplings: The order of each small parameter, as in ``{g3: 1, g4: 2}``. Without it, every
+            interaction is of order 1. A k-th cumulant of a random tensor adds k − 1.
+
+    >>> phi, (u, j) = fc.Field("phi", 0)[()], sympy.symbols("u j")
+    >>> fc.Action(-(phi**2) / 2 + j * phi, sources=[j]) - u * phi**4
+    Action(-phi**4*u - phi**2/2 + phi*j)
     """
 
     def __init__(
@@ -123,7 +130,7 @@ class Action(Typeset):
     def average(
         self, cumulants: int = 2, sources: Mapping[sympy.Symbol, int] | None = None
     ) -> "AveragedAction":
-        """The action S̄ with exp(S̄) = ⟨exp(S)⟩, through the given cumulant of the disorder.
+        """The action S̄ with exp(S̄) = ⟨exp(S)⟩, through this many ``cumulants`` of the disorder.
 
         S is linear in a random tensor, S = S₀ + J·X, so S̄ = S₀ + Σ_k κ_k·X^k / k!.
         ``sources`` gives the highest power to keep of each source; by default all are kept.

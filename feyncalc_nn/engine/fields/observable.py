@@ -23,6 +23,10 @@ class Observable:
     """A linear combination of moments and cumulants, taken at vanishing sources.
 
     Build one with `moment` or `cumulant`, and combine them with ``+``, ``-`` and numbers.
+
+    >>> j = sympy.Symbol("j")
+    >>> (fc.Observable.moment(j, j) - fc.Observable.cumulant(j, j)).named("square", "m^2").name
+    'square'
     """
 
     derivatives: tuple[Derivative, ...]
@@ -36,21 +40,21 @@ class Observable:
 
     @classmethod
     def moment(cls, *sources: sympy.Symbol) -> "Observable":
-        """∂ⁿZ/Z: all diagrams with these sources, vacuum bubbles aside."""
+        """∂ⁿZ/Z: all diagrams with these ``sources``, vacuum bubbles aside."""
         if not sources:
             raise InputError("a moment needs at least one source")
         return cls((Derivative(sympy.S.One, sources, False),))
 
     @classmethod
     def cumulant(cls, *sources: sympy.Symbol) -> "Observable":
-        """∂ⁿ ln Z: the connected diagrams.
+        """∂ⁿ ln Z: the connected diagrams with these ``sources``.
 
         With no source it is ln Z, less its Gaussian determinant and any term without a field.
         """
         return cls((Derivative(sympy.S.One, sources, True),))
 
     def named(self, name: str, latex: str) -> "Observable":
-        """The same observable with a name, and the symbol that reports give it."""
+        """The same observable with a ``name``, and the ``latex`` that reports give it."""
         return Observable(self.derivatives, name, latex)
 
     def __add__(self, other: "Observable") -> "Observable":

@@ -26,6 +26,9 @@ class Index:
     A ``summed`` index is summed once in each term that holds it. The other kinds are external:
     a ``member`` is one given point of the population, and an ``outside`` index is a point that
     does not belong to it. Different external indices are different points.
+
+    >>> fc.indices("n", kind="member")
+    (Index(name='n', kind='member'),)
     """
 
     name: str
@@ -36,7 +39,18 @@ class Index:
 
 
 def indices(names: str, kind: IndexKind = "summed") -> tuple[Index, ...]:
-    """Indices from names separated by spaces: ``alpha, beta = indices("alpha beta")``."""
+    """Make indices for tensors and fields.
+
+    Args:
+        names: The names, separated by spaces or commas.
+        kind: "summed", "member" or "outside", as `Index` defines them.
+
+    Returns:
+        One index for each name.
+
+    >>> [index.name for index in fc.indices("i k")]
+    ['i', 'k']
+    """
     if not isinstance(names, str):
         raise InputError(f"names must be one text such as 'i k', not {names!r}")
     return tuple(Index(name, kind) for name in names.replace(",", " ").split())
@@ -80,10 +94,17 @@ def _check_name(name: Any) -> None:
 class Tensor:
     """A tensor over the population; ``tensor[alpha, beta]`` is its component.
 
-    ``symmetric`` is True for full symmetry, or lists permutations of the slots that leave the
-    tensor unchanged, such as ``[(1, 0, 2, 3), (2, 3, 0, 1)]``. A ``random`` tensor is quenched
-    disorder, independent of every other. ``latex`` is how the tensor is typeset, and
-    ``moment_names`` is what its mean and its cumulants are called.
+    Args:
+        name: A single word.
+        rank: The number of indices.
+        symmetric: True for full symmetry, or the permutations of the slots that leave the tensor
+            unchanged, such as ``[(1, 0, 2, 3), (2, 3, 0, 1)]``.
+        random: Whether it is quenched disorder, independent of every other tensor.
+        latex: How it is typeset.
+        moment_names: What its mean and its cumulants are called.
+
+    >>> fc.Tensor("J", 2, random=True).cumulant(2)[fc.indices("i k m n")]
+    C_J[i,k,m,n]
     """
 
     name: str
@@ -158,9 +179,15 @@ delta = Tensor("delta", 2, symmetric=True)
 class Field:
     """A variable of integration, with one index (``phi[alpha]``) or none (``phi[()]``).
 
-    A field on its own has an undirected propagator. ``conjugate_to`` pairs two fields by a
-    directed one. ``response_to`` does the same and declares the propagator retarded, so that
-    every closed loop of it vanishes.
+    Args:
+        name: A single word.
+        rank: 1 or 0.
+        response_to: The field that a retarded propagator, whose closed loops vanish, joins it to.
+        conjugate_to: The field that a directed one joins it to. With neither, it is undirected.
+        latex: How it is typeset.
+
+    >>> fc.Field("xt", response_to=fc.Field("x"))[fc.indices("i")]
+    xt[i]
     """
 
     name: str

@@ -25,7 +25,10 @@ MAX_WRITTEN_OUT = 1e9
 class LargeSize(Typeset):
     """Σ ``coefficients[k]`` × size^k, from the leading power through size^(−depth).
 
-    It holds where none of the expressions in ``conditions`` is zero.
+    It holds where none of the expressions in ``conditions`` is zero. ``caveat`` is the form's.
+
+    >>> fc.derive(order=0).total().large_size(depth=1).coefficients
+    {0: y, -1: -y*(a - b)/b}
     """
 
     size: sympy.Symbol

@@ -11,7 +11,9 @@ MAX_EXTRA_BITS = 8192
 
 
 def ball(value: Any) -> Any:
-    """An integer, float or fraction as a ball at the current precision."""
+    """A float, complex number or fraction as a ball at the current precision."""
+    if isinstance(value, complex):
+        return flint.acb(value)
     if isinstance(value, float):
         return flint.arb(value)
     exact = Fraction(value)
@@ -36,4 +38,6 @@ def _settled(item: Any, bits: int) -> bool:
 def _midpoint(item: Any) -> Any:
     if not item.is_finite():
         return None
+    if isinstance(item, flint.acb):
+        return flint.acb(_midpoint(item.real), _midpoint(item.imag))
     return flint.arb(0) if item.contains(0) else item.mid()

@@ -22,13 +22,18 @@ UNEVALUATED = "unevaluated_"
 
 
 class ClosedForm(Typeset):
-    """A formula from `derive` or `contract`. Call it with a value for each of its ``symbols``."""
+    """A formula from `derive` or `contract`. Call it with a value for each of its ``symbols``.
+
+    >>> form = fc.derive(order=0).total()
+    >>> float(form(a=3, b=1, y=1, D=6)), form.limit()
+    (0.75, y)
+    """
 
     def __init__(
         self,
         compact: sympy.Expr,
         abbreviations: Mapping[sympy.Symbol, sympy.Expr],
-        context: Context,
+        sizes: Sequence[sympy.Expr] | Context,
     ) -> None:
         used = set(compact.free_symbols)
         for symbol, definition in reversed(list(abbreviations.items())):
@@ -37,8 +42,8 @@ class ClosedForm(Typeset):
         self._compact = compact
         self._abbreviations = {s: value for s, value in abbreviations.items() if s in used}
         self._symbols = tuple(sorted(used - abbreviations.keys(), key=lambda s: s.name))
-        self._context = context
-        refuse_namesakes(used | context.size_symbols)
+        self._context = sizes if isinstance(sizes, Context) else Context(tuple(sizes))
+        refuse_namesakes(used | self._context.size_symbols)
 
     @property
     def _unevaluated(self) -> list[sympy.Symbol]:
@@ -89,7 +94,7 @@ class ClosedForm(Typeset):
         return {symbol: self._context.glossary.get(symbol, unknown).meaning for symbol in listed}
 
     def subs(self, values: Mapping[Any, Any]) -> "ClosedForm":
-        """The formula with symbols, given as such or by name, replaced by numbers or expressions.
+        """The formula with ``values``, numbers or expressions, for some symbols or their names.
 
         All are replaced at once. Specialise a general form in this way before taking its limit.
         """
@@ -146,14 +151,14 @@ class ClosedForm(Typeset):
         )
 
     def limit(self, *, fractions: Sequence[Any] | None = None) -> sympy.Expr | None:
-        """The value at infinite size, or None where it diverges. `large_size` says more."""
+        """The value at infinite size, or None if it diverges. `large_size` has ``fractions``."""
         return self.large_size(fractions=fractions).limit
 
     def lambdify(self, module: str = "numpy") -> Callable[..., Any]:
         """A function that takes the ``symbols`` as keywords, at a cost that no size affects.
 
-        With ``"numpy"`` it broadcasts over arrays and keeps at least 12 digits. With ``"mpmath"``
-        it takes and returns scalars, to mpmath's working precision.
+        With the ``module`` "numpy" it broadcasts over arrays and keeps at least 12 digits. With
+        "mpmath" it takes and returns scalars, to mpmath's working precision.
         """
         exact = _checks.choice("module", module, ("numpy", "mpmath")) == "mpmath"
         program = self._program
@@ -167,7 +172,7 @@ class ClosedForm(Typeset):
         return self._program.numpy(**values)
 
     def numpy_code(self, name: str = "closed_form") -> str:
-        """The source of a Python function that needs nothing but NumPy."""
+        """The source of a Python function of this ``name`` that needs nothing but NumPy."""
         return exporter().numpy_code(self, name)
 
     def mathematica(self) -> str:

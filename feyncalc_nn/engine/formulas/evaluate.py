@@ -17,11 +17,15 @@ from feyncalc_nn.errors import InputError
 TOLERANCE = 1e-12
 """The relative error up to which a floating-point result is kept."""
 
-_EPSILON = 2.0**-53
+_ROUNDING = {float: 2.0**-53, complex: 2.0**-49}
+"""The relative error of one operation. A complex one is several real ones."""
 
 
 class Program:
-    """A formula as a list of operations, each on the results of earlier ones."""
+    """A formula as a list of operations, each on the results of earlier ones.
+
+    Its value is complex if it holds the imaginary unit. Otherwise only its parts may be.
+    """
 
     def __init__(
         self,
@@ -31,6 +35,8 @@ class Program:
         accepted: Collection[sympy.Symbol],
     ) -> None:
         self.symbols = list(symbols)
+        imaginary = sympy.Tuple(compact, *abbreviations.values()).has(sympy.I)
+        self.kind = complex if imaginary else float
         self.accepted = {symbol.name for symbol in accepted}
         self.steps: list[tuple[str, Any, list[int]]] = []
         self.places = {symbol: n for n, symbol in enumerate(symbols)}
@@ -43,13 +49,15 @@ class Program:
             step: tuple[str, Any, Sequence[sympy.Expr]]
             if node.is_Rational:
                 step = ("number", Fraction(node.p, node.q), ())
+            elif node is sympy.I:
+                step = ("number", 1j, ())
             elif node.is_Add or node.is_Mul:
                 step = ("sum" if node.is_Add else "product", None, node.args)
             elif node.is_Pow and node.exp.is_Integer:
                 step = ("power", int(node.exp), (node.base,))
             else:
                 arguments = sorted(node.free_symbols, key=sympy.default_sort_key)
-                step = ("function", sympy.lambdify(arguments, node, "mpmath"), arguments)
+                step = ("function", _in_mpmath(node, arguments), arguments)
             inputs = [self._compile(argument) for argument in step[2]]
             self.places[node] = len(self.symbols) + len(self.steps)
             self.steps.append((step[0], step[1], inputs))
@@ -63,7 +71,7 @@ class Program:
             raise InputError(f"the formula has no symbol {unknown[0]}; it holds {', '.join(names)}")
         return [values[name] for name in names]
 
-    def numpy(self, **values: Any) -> Any:
+    def numpy(self, /, **values: Any) -> Any:
         """The formula in floats, with the broadcast shape of all the values given."""
         arrays = {name: _floats(name, value) for name, value in values.items()}
         try:
@@ -75,15 +83,15 @@ class Program:
         result, accurate = self._floating(inputs, math.prod(shape))
         for n in np.flatnonzero(~accurate):
             point = [float(array[n]) for array in inputs]
-            result[n] = float(self._exact(point, 53))
-            if not math.isfinite(result[n]):
+            result[n] = self.kind(self._exact(point, 53))
+            if not np.isfinite(result[n]):
                 raise InputError(f"the formula overflows at {self._where(point)}; use mpmath")
         return result.reshape(shape)[()]
 
-    def mpmath(self, **values: Any) -> Any:
+    def mpmath(self, /, **values: Any) -> Any:
         """The formula at one point, to mpmath's working precision."""
         given = self._arguments({name: _fraction(name, value) for name, value in values.items()})
-        return mpmath.mpf(_to_mpmath(self._exact(given, mpmath.mp.prec + 4)))
+        return +_to_mpmath(self._exact(given, mpmath.mp.prec + 4))
 
     def _floating(self, inputs: Sequence[Any], count: int) -> tuple[Any, Any]:
         """The result, and where a running bound on its rounding error is within the tolerance."""
@@ -93,13 +101,13 @@ class Program:
             with np.errstate(over="raise", under="raise", divide="ignore", invalid="ignore"):
                 for kind, constant, places in self.steps:
                     operands = [(results[n], errors[n]) for n in places]
-                    value, error = _with_error(kind, constant, operands)
+                    value, error = _with_error(kind, constant, operands, _ROUNDING[self.kind])
                     results.append(value)
                     errors.append(error)
-                value = np.broadcast_to(results[self.result], count).astype(float)
+                value = np.broadcast_to(results[self.result], count).astype(self.kind)
                 return value, np.isfinite(value) & (errors[self.result] <= TOLERANCE * abs(value))
         except (FloatingPointError, OverflowError):
-            return np.zeros(count), np.zeros(count, dtype=bool)
+            return np.zeros(count, self.kind), np.zeros(count, dtype=bool)
 
     def _exact(self, point: Sequence[Any], bits: int) -> Any:
         def compute() -> list[Any]:
@@ -111,17 +119,21 @@ class Program:
         (value,) = refine(compute, bits)
         if value is None:
             raise InputError(f"the formula is singular at {self._where(point)}")
-        return value
+        if self.kind is float and value.imag != 0:
+            raise InputError(f"the formula is not real at {self._where(point)}")
+        return value.real if self.kind is float else value
 
     def _where(self, point: Sequence[Any]) -> str:
         return ", ".join(f"{s} = {x}" for s, x in zip(self.symbols, point, strict=True))
 
 
-def _with_error(kind: str, constant: Any, operands: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+def _with_error(kind: str, constant: Any, operands: list[Any], unit: float) -> tuple[Any, Any]:
     """One operation in floats, with a bound on its absolute error."""
+    if constant == 1j:
+        return np.complex128(constant), 0.0
     if kind == "number":
         value = np.float64(constant)
-        return value, 0.0 if Fraction(value) == constant else _EPSILON * abs(value)
+        return value, 0.0 if Fraction(value) == constant else unit * abs(value)
     if kind == "function":
         return np.float64("nan"), np.inf
     value, error = operands[0]
@@ -129,15 +141,28 @@ def _with_error(kind: str, constant: Any, operands: list[tuple[Any, Any]]) -> tu
         raised = value**constant
         relative = np.where(error == 0, 0.0, error / abs(value))
         # The linear bound needs an error that is small against the value.
-        bound = abs(raised) * 2 * (abs(constant) * relative + _EPSILON)
+        bound = abs(raised) * 2 * (abs(constant) * relative + unit)
         return raised, np.where(abs(constant) * relative < 0.1, bound, np.inf)
     for other, its_error in operands[1:]:
         if kind == "sum":
             value, error = value + other, error + its_error
         else:
             value, error = value * other, error * (abs(other) + its_error) + abs(value) * its_error
-        error = error + _EPSILON * abs(value)
+        error = error + unit * abs(value)
     return value, error
+
+
+def _in_mpmath(node: sympy.Expr, arguments: list[sympy.Symbol]) -> Any:
+    if not isinstance(node, sympy.RootSum):
+        return sympy.lambdify(arguments, node, "mpmath")
+    coefficients = sympy.lambdify(arguments, node.poly.all_coeffs(), "mpmath")
+    summand = sympy.lambdify([*node.fun.variables, *arguments], node.fun.expr, "mpmath")
+
+    def root_sum(*values: Any) -> Any:
+        roots = mpmath.polyroots(coefficients(*values), maxsteps=500, extraprec=mpmath.mp.prec)
+        return mpmath.fsum(summand(root, *values) for root in roots)
+
+    return root_sum
 
 
 def _ball_function(function: Callable[..., Any], arguments: list[Any]) -> Any:
@@ -145,11 +170,15 @@ def _ball_function(function: Callable[..., Any], arguments: list[Any]) -> Any:
     with mpmath.workprec(2 * flint.ctx.prec):
         try:
             value = +mpmath.mpmathify(function(*map(_to_mpmath, arguments)))
-        except ZeroDivisionError:
+        except (ZeroDivisionError, mpmath.libmp.NoConvergence):
             return flint.arb("nan")
-        if not isinstance(value, mpmath.mpf) or not mpmath.isfinite(value):
+        if not mpmath.isfinite(value):
             return flint.arb("nan")
-        return ball(_fraction("a function", value)) * (1 + flint.arb(0, (1, -flint.ctx.prec)))
+        real, imaginary = (ball(_fraction("a function", x)) for x in (value.real, value.imag))
+        error = flint.arb(0, (1, -flint.ctx.prec))
+        if imaginary == 0:
+            return real * (1 + error)
+        return flint.acb(real, imaginary) * flint.acb(1 + error, error)
 
 
 _BALL_STEPS: dict[str, Callable[[Any, list[Any]], Any]] = {
@@ -162,6 +191,8 @@ _BALL_STEPS: dict[str, Callable[[Any, list[Any]], Any]] = {
 
 
 def _to_mpmath(value: Any) -> Any:
+    if isinstance(value, flint.acb):
+        return mpmath.mpc(_to_mpmath(value.real), _to_mpmath(value.imag))
     mantissa, exponent = value.mid().man_exp()
     return mpmath.ldexp(mpmath.mpf(int(mantissa)), int(exponent))
 

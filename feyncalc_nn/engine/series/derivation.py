@@ -26,7 +26,12 @@ from feyncalc_nn.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class SeriesTerm(Typeset):
-    """The term of one order."""
+    """The term of one ``order``: its ``diagrams``, and their sum as a ``closed_form``.
+
+    >>> term = fc.derive(order=1).terms[1]
+    >>> len(term.diagrams), term.complete
+    (2, True)
+    """
 
     order: int
     diagrams: tuple[Diagram, ...] = field(repr=False)
@@ -58,7 +63,7 @@ class SeriesTerm(Typeset):
         return select.pruned(rules, observable, self.order, self._sum.prune)
 
     def share(self, diagram: Diagram) -> ClosedForm:
-        """What one of the ``diagrams`` contributes, its weight included."""
+        """What one ``diagram`` of this term contributes, its weight included."""
         if diagram not in self.diagrams:
             raise InputError(f"{diagram!r} is not one of the diagrams of order {self.order}")
         return self._sum.closed_forms([self._sum.contractions(self.order, diagram)])[0]
@@ -70,7 +75,13 @@ def diagram_sum_of(term: SeriesTerm) -> DiagramSum:
 
 @dataclass(frozen=True, eq=False)
 class Derivation(Typeset):
-    """``derivation.terms[n]`` is the term of order n, and ``total()`` their sum."""
+    """``derivation.terms[n]`` is the term of order n, and ``total()`` their sum.
+
+    ``settings`` holds the arguments of `derive`, and ``notes`` its warnings.
+
+    >>> fc.derive("mean", order=1).total(0)
+    D*b*y/lam   where c = a - b, lam = D*b + c
+    """
 
     observable: Observable
     action: Action = field(repr=False)
@@ -92,5 +103,5 @@ class Derivation(Typeset):
         return exporter().record(self, depth)
 
     def save(self, path: PathLike, symbols: Mapping[Any, str] | None = None) -> Path:
-        """Write the whole derivation as a .tex report, or compile that to a .pdf."""
+        """Write a report to a ``path`` in .tex or .pdf, and return it. See `latex` for symbols."""
         return exporter().save_report(self, path, symbols)

@@ -57,11 +57,21 @@ def verify(
     seed: int = 0,
     jobs: int = 1,
 ) -> Verification:
-    """Check the term of one order, or with ``cumulative`` the sum through that order.
+    """Check a closed form against dense sums, exact enumeration and simulation.
 
-    ``formula`` is text, a SymPy expression or a `ClosedForm`, in the symbols of `derive`; by
-    default it is the derived one. Text is parsed as mathematics and never run. The arguments from
-    ``p`` on set the simulation of the synthetic task, which needs two trials or more.
+    Args:
+        formula: Text, a SymPy expression or a `ClosedForm`, in the symbols of `derive`; by default
+            the derived one. Text is parsed as mathematics and never run.
+        observable, order, blocks, disorder: Which term it claims to be, as for `derive`.
+        cumulative: Whether it is the sum through that order.
+        p, dim, ridge, sizes: The `SyntheticTask` to simulate, its ridge and training-set sizes.
+        trials, seed, jobs: As for `simulate`. Fewer than two trials skip the simulation.
+
+    Returns:
+        The verdict and the evidence of each check.
+
+    >>> fc.verify("y*b*D/(a - b + b*D)", order=0, trials=0).passed
+    True
     """
     _checks.choice("observable", observable, OBSERVABLES)
     _checks.choice("disorder", disorder, DISORDERS)

@@ -10,7 +10,6 @@ import sympy
 from feyncalc_nn._parse import parse_formula
 from feyncalc_nn.engine.fields.terms import as_expression
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
-from feyncalc_nn.engine.formulas.context import Context
 from feyncalc_nn.engine.series.derive import OVERRIDE
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.regression.series.derive import derive
@@ -65,9 +64,7 @@ class Claim:
                 f"the formula holds the unknown symbol {unknown[0]}; it may use {listed}"
             )
         abbreviations = {symbol: value.xreplace(names) for symbol, value in own.items()}
-        return ClosedForm(
-            expression.xreplace(names), abbreviations, Context(tuple(self.symbols.sizes))
-        )
+        return ClosedForm(expression.xreplace(names), abbreviations, self.symbols.sizes)
 
     def values(
         self,

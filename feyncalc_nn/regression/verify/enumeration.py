@@ -22,6 +22,7 @@ from typing import Any
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpq_mpoly_ctx, fmpz_mat
 
 from feyncalc_nn import _checks
+from feyncalc_nn._exact import as_written
 from feyncalc_nn.errors import InputError
 
 MAX_ENUMERATED_SIZE = 3
@@ -188,7 +189,7 @@ def _vandermonde(rows: int, columns: int) -> Any:
 
 def _rational(name: str, value: Number, **bounds: Any) -> Fraction:
     number = _checks.real(name, value, **bounds)
-    return Fraction(value) if isinstance(value, int | Fraction) else Fraction(repr(number))
+    return Fraction(value) if isinstance(value, int | Fraction) else as_written(number)
 
 
 def _fmpq(value: Fraction) -> Any:

@@ -62,7 +62,11 @@ class SimulationCheck:
 
 @dataclass(frozen=True, repr=False)
 class Verification:
-    """``passed`` is True if no check failed. ``simulation`` is None if it was skipped."""
+    """``passed`` is True if no check failed. ``simulation`` is None if it was skipped.
+
+    >>> fc.verify("0", order=0, trials=0).dense.passed
+    False
+    """
 
     formula: sympy.Expr
     dense: DenseCheck
@@ -73,6 +77,7 @@ class Verification:
 
     @property
     def passed(self) -> bool:
+        """Whether no check failed."""
         simulated = self.simulation is None or self.simulation.passed is not False
         return self.dense.passed and self.scaling.passed and simulated
 

@@ -17,6 +17,7 @@ from support.actions import (
 import feyncalc_nn as fc
 from feyncalc_nn.engine.export import report
 from feyncalc_nn.engine.export.typeset.contents import Contents
+from feyncalc_nn.engine.export.typeset.text import escape
 from feyncalc_nn.regression.series.msrdj import OBSERVABLES
 
 
@@ -125,3 +126,12 @@ def test_a_missing_pdflatex_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(fc.InputError, match="needs the program pdflatex"):
         regression().save(tmp_path / "report.pdf")
+
+
+def test_any_character_is_set_or_shown_by_its_code_point(compiled):
+    rows = ("".join(map(chr, range(start, start + 3))) for start in range(0, 0x2300, 3))
+    kept = r"Søren \input{x} 5% $ a--b | &#"
+    body = "\n\n".join(map(escape, [kept, "Ж", *rows]))
+    text = compiled(rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}")
+    assert kept in text
+    assert "[U+0416]" in text

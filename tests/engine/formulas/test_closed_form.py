@@ -177,3 +177,31 @@ def test_whatever_holds_an_incomplete_term_says_so():
         exported = [item.latex(), item.numpy_code(), item.mathematica(), item.large_size().latex()]
         for text in (repr(item), *exported):
             assert ("incomplete: higher cumulants" in text) != whole
+
+
+def form_of(expression):
+    return fc.ClosedForm(expression, {}, [sympy.Symbol("D")])
+
+
+def test_a_complex_formula_has_a_complex_value():
+    r, u = sympy.symbols("r u")
+    form = fc.contract(3 * sympy.I * u / r**2, fc.Blocks())
+    assert form(r=1, u=1) == form.lambdify("mpmath")(r=1, u=1) == 3j
+    assert form_of(1 / (r - sympy.I * u))(r=1, u=[0, 1]).tolist() == [1, 0.5 + 0.5j]
+    # The first cancels to 10⁻²⁰, which floats would lose.
+    assert form_of((r + sympy.I) ** 2 + 1)(r=1e-10) == pytest.approx(
+        1e-20 + 2e-10j, rel=1e-14, abs=0
+    )
+    assert form_of(sympy.exp(sympy.I * r))(r=2) == pytest.approx(np.exp(2j))
+    with pytest.raises(fc.InputError, match="singular"):
+        form(r=0, u=1)
+
+
+def test_a_real_formula_may_have_complex_parts():
+    r, z = sympy.symbols("r z")
+    root = sympy.sqrt(r - 1)
+    assert form_of(sympy.sin(root) / root)(r=[0, 2]) == pytest.approx([np.sinh(1), np.sin(1)])
+    poles = sympy.RootSum(z**3 + r * z + 1, sympy.Lambda(z, sympy.exp(r * z)), z)
+    assert form_of(poles)(r=2) == pytest.approx(np.exp(2 * np.roots([1, 0, 2, 1])).sum().real)
+    with pytest.raises(fc.InputError, match="not real at r = 0"):
+        form_of(root)(r=0)

@@ -1,17 +1,18 @@
-"""What is shown of a derivation, worked out once for the terminal, the report and the sheet."""
+"""What is shown of a derivation, worked out once for the terminal, JSON, a report and a sheet."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import sympy
 
 from feyncalc_nn.engine.diagrams.diagram import Diagram
-from feyncalc_nn.engine.export.derivation_json import large_size
 from feyncalc_nn.engine.export.typeset.notation import Vocabulary
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize, glossary_of
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
-from feyncalc_nn.engine.series.derivation import Derivation
+from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
+from feyncalc_nn.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,25 @@ class Contents:
 
     @cached_property
     def expansions(self) -> list[LargeSize | None]:
-        return [large_size(term, self.depth) for term in self.derivation.terms]
+        return [self._large_size(term) for term in self.derivation.terms]
+
+    def _large_size(self, term: SeriesTerm) -> LargeSize | None:
+        """Unasked, a term is expanded only where that is quick and meaningful.
+
+        The limit of several general classes needs every abbreviation expanded, which grows fast.
+        """
+        if term.unevaluated:
+            return None
+        if self.depth is not None:
+            return term.closed_form.large_size(self.depth)
+        sizes = self.derivation.blocks.sizes
+        quick = len(sizes) == 1 or (len(sizes) == 2 and term.order <= 1)
+        indexed = any(line.inverse for line in self.derivation.rules.propagators)
+        if quick and indexed and all(size.is_Symbol for size in sizes):
+            # Entries need not be rational in the size, and then there is no expansion to give.
+            with suppress(InputError):
+                return term.closed_form.large_size()
+        return None
 
     @property
     def limits_left_out(self) -> bool:

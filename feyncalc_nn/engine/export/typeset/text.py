@@ -1,86 +1,52 @@
 """Unicode text for plain pdflatex, which must never read a command into it."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 
+from pylatexenc import latexencode
+
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+_KNOWN = latexencode.get_builtin_uni2latex_dict()
 
-
-def _greek_command(letter: str) -> str:
-    word = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
-    return "\\" + (word.capitalize() if letter.isupper() else word.lower())
-
-
-MATH = {letter: _greek_command(letter) for letter in _GREEK} | {
-    "ϕ": r"\phi",
-    "−": "-",
-    "±": r"\pm",
-    "×": r"\times",
-    "·": r"\cdot",
-    "→": r"\to",
-    "∞": r"\infty",
-    "≠": r"\neq",
-    "≤": r"\leq",
-    "≥": r"\geq",
-    "⟨": r"\langle",
-    "⟩": r"\rangle",
-    "∂": r"\partial",
-    "ℓ": r"\ell",
+MATH = {
+    **{c: _KNOWN[ord(c)].removeprefix(r"\ensuremath{")[:-1] for c in _GREEK + "ϕ−±∞≠≤≥⟨⟩∂ℓ"},
+    **{"ε": r"\epsilon", "φ": r"\phi", "×": r"\times", "·": r"\cdot", "→": r"\to"},
     **{digit: f"{{}}^{n}" for n, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
     **{digit: f"{{}}_{n}" for n, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
 }
 
-# Each of these is set in Computer Modern, since a minimal TeX Live has no other outline fonts.
-_TEXT = {c: rf"\{c}" for c in "#%&_{}"} | {
-    "$": r"{\char36}",
-    '"': r"\texttt{\char34}",
-    "`": "{`}",
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "…": r"\dots{}",
-    "–": "{--}",
-    "—": "{---}",
-    "’": "'",
-    "ß": r"\ss{}",
-    "ø": r"\o{}",
+# A minimal TeX Live has no outline fonts but Computer Modern, so of pylatexenc's table only what
+# that can set is used. ASCII signs at whose place it has another glyph get commands.
+_SETTABLE = {*map(chr, [*range(0x80), *range(0xC0, 0x180)]), *"–—’"} - set("ÐÞð÷þĄąĐđĘęĮįŉŊŋŲų")
+_TEXT = {
+    **{c: _KNOWN[ord(c)] for c in _SETTABLE if ord(c) in _KNOWN},
+    **{c: rf"\ensuremath{{{latex}}}" for c, latex in MATH.items()},
+    **{"$": r"{\char36}", '"': r"\texttt{\char34}", "`": "{`}", "|": r"\textbar", "…": r"\dots{}"},
 }
-_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", strict=True))
+_ENCODER = latexencode.UnicodeToLatexEncoder(
+    conversion_rules=[
+        latexencode.UnicodeToLatexConversionRule(
+            latexencode.RULE_DICT, {ord(c): latex for c, latex in _TEXT.items()}
+        )
+    ],
+    unknown_char_policy=lambda character: f"[U+{ord(character):04X}]",
+    unknown_char_warning=False,
+)
 
 
 def escape(text: str) -> str:
     """The text as it should be printed. A character that has no glyph shows its code point."""
-    escaped = "".join(map(_character, unicodedata.normalize("NFC", text)))
-    return re.sub("-(?=-)(?!-*})", "-{}", escaped)
-
-
-def _character(character: str) -> str:
-    if character in _TEXT:
-        return _TEXT[character]
-    if character in MATH:
-        return rf"\ensuremath{{{MATH[character]}}}"
-    if character.isspace():
-        return " "
-    if character.isascii() and character.isprintable():
-        return character
-    parts = unicodedata.normalize("NFD", character)
-    if parts[0].isascii() and parts[1:] in _ACCENTS:
-        return rf"\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
-    return f"[U+{ord(character):04X}]"
+    escaped = _ENCODER.unicode_to_latex(re.sub(r"\s", " ", text)).replace("\x7f", "[U+007F]")
+    return re.sub("-(?=-)", "-{}", escaped)
 
 
 def mathematics(latex: str) -> str:
     """LaTeX mathematics with its Unicode letters and signs written as commands."""
-    parts = (c if c.isascii() else f"{MATH[c]} " if c in MATH else _as_text(c) for c in latex)
+    parts = (
+        c if c.isascii() else f"{MATH[c]} " if c in MATH else rf"\text{{{escape(c)}}}"
+        for c in latex
+    )
     return re.sub(r" (?=[\\_^})]|$)", "", "".join(parts)) if not latex.isascii() else latex
-
-
-def _as_text(character: str) -> str:
-    return rf"\text{{{escape(character)}}}"
 
 
 def legend_entry(meaning: str, tensors: Mapping[str, str]) -> str:
