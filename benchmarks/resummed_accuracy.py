@@ -19,9 +19,10 @@ import numpy as np
 import feyncalc_nn as fc
 from feyncalc_nn._files import write_text
 from feyncalc_nn._progress import progress
-from feyncalc_nn.regression.cavity.curve import OBSERVABLES, resummed_curves
+from feyncalc_nn.regression.cavity.curve import cavity_curves
+from feyncalc_nn.regression.definition import OBSERVABLES, Regression
 from feyncalc_nn.regression.series.perturbative import series_terms
-from feyncalc_nn.regression.validity import trusted
+from feyncalc_nn.regression.validity import is_valid
 
 TRIALS = {4: 5000, 10: 4000, 20: 3000, 50: 1200, 100: 600, 400: 100, 1000: 40}
 SIZES = np.array(list(TRIALS))
@@ -139,7 +140,9 @@ def simulate(case: Case) -> dict[str, list[float]]:
 def compare(case: Case, simulated: dict[str, list[float]]) -> dict[str, np.ndarray]:
     """The error of the resummed value and of the first order, and the flag, at each size."""
     task, network = case.task, NETWORKS[case.kernel]
-    curves = resummed_curves(task, network, ridge=case.ridge, sizes=SIZES, observables=OBSERVABLES)
+    curves = cavity_curves(
+        Regression(task, network, case.ridge), sizes=SIZES, observables=OBSERVABLES
+    )
     moments, found = fc.kernel_moments(task, network), {"noise": np.array(simulated["noise"])}
     for name, curve in curves.items():
         if not curve.converged.all():
@@ -158,7 +161,7 @@ def compare(case: Case, simulated: dict[str, list[float]]) -> dict[str, np.ndarr
                 observable=name,
             ).sum(axis=0)
             found[f"series {name}"] = np.abs(series - truth) / unit
-            found[f"valid {name}"] = trusted(series, curve, observable=name, task=task)
+            found[f"valid {name}"] = is_valid(series, curve, observable=name, task=task)
     return found
 
 

@@ -14,7 +14,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import feyncalc_nn as fc
-from feyncalc_nn.regression.cavity.curve import resummed_curve
+from feyncalc_nn.regression.cavity.curve import cavity_curve
+from feyncalc_nn.regression.definition import Regression
 
 SIZES = np.geomspace(4, 1000, 20).round().astype(int)
 STANDARD_ERROR = 0.001
@@ -57,7 +58,7 @@ def main() -> None:
         ("Fashion 0/6, ReLU", fashion, relu, 0.1),
     ):
         start = time.process_time()
-        theory = resummed_curve(pool, network, ridge=ridge, sizes=SIZES).value
+        theory = cavity_curve(Regression(pool, network, ridge), sizes=SIZES).value
         middle = time.process_time()
         gap = np.abs(theory - plain_loop(pool, network, ridge))
         ours, loop = middle - start, time.process_time() - middle

@@ -23,7 +23,9 @@ from pathlib import Path
 import numpy as np
 
 import feyncalc_nn as fc
-from feyncalc_nn.regression.simulation.simulate import simulate_many
+from feyncalc_nn.regression.definition import Regression
+from feyncalc_nn.regression.simulation.simulate import Simulator
+from feyncalc_nn.trials.schedule import Schedule
 
 PINS = ["neural-tangents==0.6.5", "jax==0.4.30", "jaxlib==0.4.30"]
 PEERS = {"nt": "neural-tangents", "nt-cached": "with a cached Gram matrix", "numpy": "NumPy loop"}
@@ -41,13 +43,11 @@ class Workload:
     tolerance: float
 
     def simulate(self, **options):
-        return [
-            result
-            for task in self.tasks
-            for result in simulate_many(
-                task, self.networks, ridges=self.ridge, sizes=self.sizes, **options
-            )
-        ]
+        results = []
+        for task in self.tasks:
+            regressions = [Regression(task, network, self.ridge) for network in self.networks]
+            results += Simulator(regressions, self.sizes, "mean", Schedule(**options)).run()
+        return results
 
 
 def workloads():

@@ -117,6 +117,11 @@ def command(
     """
 
     def compute() -> "Curve":
+        from feyncalc_nn.regression.curve import optional_simulator
+        from feyncalc_nn.regression.definition import Regression, check_ridge
+        from feyncalc_nn.trials.schedule import Schedule
+
+        check_ridge(ridge)  # Before the data are read.
         listed = None if sizes is None else _checks.sizes(numbers("--sizes", sizes))
         network = make_network(
             depth,
@@ -128,13 +133,8 @@ def command(
             residual=residual,
             kernel=kernel,
         )
-        budget = _checks.real("--memory", memory, positive=True, maximum=GIBIBYTE)
-        question: dict[str, Any] = {
-            "ridge": _checks.real("ridge", ridge, minimum=0),
-            "observable": _observable(observable, target),
-            "seed": seed,
-            "memory": int(budget * GIBIBYTE) or 1,
-        }
+        gibibytes = _checks.real("--memory", memory, positive=True, maximum=GIBIBYTE)
+        budget, wanted = int(gibibytes * GIBIBYTE) or 1, _observable(observable, target)
         task = make_task(
             data,
             p=p,
@@ -151,18 +151,26 @@ def command(
             preprocess=preprocess,
             gaussianise=gaussianise,
         )
-        needed = None
+        points, needed = listed or default_sizes(task), None
         if target is not None:
-            if trials:
-                from feyncalc_nn.trials.schedule import Schedule
-
-                # The search may be long, so a mistyped path is refused before it.
-                Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
-            needed = fc.samples_needed(task, network, target=target, **question)
+            # The search may be long, so whatever the simulation refuses is refused before it.
+            schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
+            optional_simulator([Regression(task, network, ridge)], points, wanted, schedule, budget)
+            needed = fc.samples_needed(
+                task,
+                network,
+                ridge=ridge,
+                target=target,
+                observable=wanted,
+                seed=seed,
+                memory=budget,
+            )
         curve = fc.learning_curve(
             task,
             network,
-            sizes=listed or default_sizes(task),
+            ridge=ridge,
+            sizes=points,
+            observable=wanted,
             order=order,
             resummed=resummed,
             pool_error=pool_error,
@@ -174,7 +182,8 @@ def command(
             scheduler=scheduler,
             checkpoint=checkpoint,
             resume=resume,
-            **question,
+            seed=seed,
+            memory=budget,
         )
         return curve if needed is None else _with_answer(curve, needed)
 

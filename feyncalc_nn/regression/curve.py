@@ -1,30 +1,28 @@
 """A learning curve: the theories beside a direct simulation."""
 
-from collections.abc import Iterable
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from feyncalc_nn import _checks
 from feyncalc_nn._files import PathLike
-from feyncalc_nn.curves.curve import Curve
+from feyncalc_nn.curves.curve import Curve, Estimate
 from feyncalc_nn.data.task import Task
-from feyncalc_nn.errors import InputError
-from feyncalc_nn.kernels.network import Network, check_network
+from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY
-from feyncalc_nn.regression.curve_theory import Theories, check_switch
-from feyncalc_nn.regression.curve_trials import Trials
+from feyncalc_nn.regression.curve_theory import Remarks, Theories
+from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most
+from feyncalc_nn.regression.simulation.simulate import Simulator
 from feyncalc_nn.regression.validity import validity_warning
+from feyncalc_nn.trials.schedule import Schedule
 
-LINEAR_REGRESSION: Network = Network()
-MAX_POINTS = 10_000
+MAX_CURVE_POINTS = 10_000
 """The most sizes of a curve, or values of a scan."""
 
 
 def learning_curve(
     task: Task,
-    network: Network = LINEAR_REGRESSION,
+    network: Kernel = LINEAR_REGRESSION,
     *,
     ridge: float = 0.8,
     sizes: int | Iterable[int],
@@ -46,7 +44,7 @@ def learning_curve(
     """An observable of the prediction y* = K_*α (K⁻¹)_αβ y_β against the number of training points.
 
     The average runs over training sets with fixed class counts, and over test points of the task's
-    test class. The series is that of Lindner et al. (arXiv:2307.16695), section III, at any order.
+    test class. The series is that of section III of Lindner et al. (2023), arXiv:2307.16695.
 
     Args:
         task: The data, with targets, class fractions and the test class.
@@ -59,82 +57,78 @@ def learning_curve(
         trials: Simulated training sets; 0 skips the simulation.
         seed: Fixes the trials, and any pool that the resummation draws.
         jobs: Worker processes for the trials; -1 is every core.
-        resummed: Whether to add the self-consistent theory. ``valid`` needs it.
+        resummed: Whether to add the cavity theory, a self-consistent resummation of the series,
+            as ``theory["resummed"]``. ``valid`` needs it.
         pool_error: Whether to find, on a pool, how much its finite size leaves open. That
             evaluates the series once more for each group of a jackknife.
         mean_shift: False takes the mean of a non-linear kernel to be the kernel of the mean
-            overlap, as the paper's (55) does.
-        disorder: "gaussian" keeps only the kernel's second cumulant, as the paper's (35) does.
-        memory: The budget in bytes for the matrices of the resummation and of the simulation.
+            overlap, as Eq. (55) of that paper does.
+        disorder: "gaussian" keeps only the kernel's second cumulant, as its Eq. (35) does.
+        memory: The budget in bytes for the matrices of the cavity theory and of the simulation.
+            A simulation that needs more is refused at once.
         tolerance: Go on past ``trials`` until every standard error is at most this.
         scheduler: The address of a Dask cluster for the trials.
         checkpoint: A file that keeps the finished trials.
         resume: Such a file, to continue from.
 
+    Returns:
+        Each theory at each size, where the series is ``valid``, and the simulation.
+
     Warns:
         ReliabilityWarning: Where the series cannot be trusted, or a theory has no answer.
-    """
-    theories = Theories(
-        task,
-        observable=observable,
-        order=order,
-        disorder=disorder,
-        mean_shift=mean_shift,
-        resummed=resummed,
-        seed=seed,
-        memory=memory,
-    )
-    check_network(network)
-    check_switch("pool_error", pool_error)
-    ridge = _checks.real("ridge", ridge, minimum=0)
-    points = _checks.sizes(at_most_max_points("sizes", sizes))
-    counts = [task.counts(size) for size in points]
-    simulation = Trials(
-        theories,
-        [network],
-        [ridge],
-        points,
-        trials=trials,
-        jobs=jobs,
-        tolerance=tolerance,
-        scheduler=scheduler,
-        checkpoint=checkpoint,
-        resume=resume,
-    )
 
-    prediction = theories.predict(network, ridge, points)
-    if not simulation.count:
-        theories.refuse_if_silent(prediction.theory)
-    doubted = theories.doubted(prediction, points)
-    if doubt := validity_warning(points, [size not in doubted for size in points], theories.order):
-        theories.remarks.warn(doubt)
-    errors = theories.pool_error(network, ridge, points) if pool_error else {}
+    >>> fc.learning_curve(fc.SyntheticTask(), sizes=[20], trials=0).theory["1"].round(2).tolist()
+    [-0.81]
+    """
+    regression = Regression(task, network, ridge)
+    schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
+    theories = Theories(observable, order, disorder, mean_shift, resummed, schedule.seed, memory)
+    pool_error = _checks.boolean("pool_error", pool_error)
+    points = _checks.sizes(at_most(MAX_CURVE_POINTS, "sizes", sizes))
+    counts = [task.counts(size) for size in points]
+    simulator = optional_simulator([regression], points, observable, schedule, memory)
+
+    values = theories.predict(regression, points)
+    if not simulator:
+        theories.require_some_result(values.theory)
+    if doubted := theories.doubted(values, points):
+        theories.remarks.warn(validity_warning(points, doubted, theories.order))
+    errors = theories.pool_error(regression, points) if pool_error else {}
+    run = {"trials": int(trials), "tolerance": schedule.tolerance}
     return Curve(
-        settings={
-            "task": task.settings(),
-            "network": network.settings(),
-            "ridge": ridge,
-            **theories.settings(),
-            **simulation.settings(),
-            **prediction.settings,
-        },
+        settings=regression.settings() | theories.settings() | run | values.settings,
         sizes=np.array(points),
-        theory=prediction.theory,
-        valid=prediction.valid,
-        limits=theories.limits(network, ridge, prediction),
+        theory=values.theory,
+        valid=values.valid,
+        limits=theories.limits(regression, values),
         extras={"counts": counts},
-        pool_error=errors | prediction.pool_error,
+        pool_error=errors | values.pool_error,
         # Last of the work, so that Ctrl-C in the trials returns at once.
-        simulation=simulation.run(),
+        simulation=simulated(simulator, theories.remarks),
         notes=theories.remarks.publish(),
     )
 
 
-def at_most_max_points(name: str, values: Any) -> Any:
-    """The items of an iterable, read no further than the limit. Anything else passes as it is."""
-    if isinstance(values, str) or not np.iterable(values):
-        return values
-    listed = list(islice(values, MAX_POINTS + 1))
-    if len(listed) > MAX_POINTS:
-        raise InputError(f"{name} must hold at most {MAX_POINTS:,} numbers")
-    return listed
+def optional_simulator(
+    regressions: Sequence[Regression],
+    sizes: Sequence[int],
+    observable: str,
+    schedule: Schedule,
+    memory: int,
+) -> Simulator | None:
+    """A refusal ends the whole call: a curve that was to be checked never lacks its check."""
+    advice = ". This concerns the simulation; trials = 0 asks the theory alone"
+    if not schedule.trials:
+        return None
+    return Simulator(regressions, sizes, observable, schedule, memory, advice)
+
+
+def simulated(simulator: Simulator | None, remarks: Remarks) -> Estimate | None:
+    """The values of the first regression at each size, then those of the next, and so on."""
+    if not simulator:
+        return None
+    runs = simulator.run()
+    # The simulation has raised its own warnings.
+    remarks.note(*(note for run in runs for note in run.notes))
+    value, error = np.concatenate([(run.value, run.error) for run in runs], axis=1)
+    return Estimate(value, error, runs[0].trials, runs[0].interrupted)

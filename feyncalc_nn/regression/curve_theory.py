@@ -1,13 +1,14 @@
-"""Every theory's answer to one question: the series, its resummation, and their limits.
+"""Every theory's answer to one question: the series, the cavity theory, and their limits.
 
 Each theory has inputs that it cannot answer. It then gives NaN and its reason, and the others are
 reported all the same.
 """
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, compress
 from typing import Any
 
@@ -17,20 +18,21 @@ from numpy.typing import NDArray
 from feyncalc_nn import __version__, _checks
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn._progress import progress
-from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError, ReliabilityWarning
-from feyncalc_nn.kernels.network import Network
-from feyncalc_nn.regression.cavity.curve import (
-    OBSERVABLES,
-    Resummed,
-    check_memory,
-    check_task,
-    resummed_curve,
-)
+from feyncalc_nn.kernels.protocol import Kernel
+from feyncalc_nn.regression.cavity.curve import cavity_curve
 from feyncalc_nn.regression.cavity.limit import exact_limit
-from feyncalc_nn.regression.moments.kernel import KernelMoments, kernel_moments
-from feyncalc_nn.regression.series.perturbative import MAX_ORDER, series_limits, series_terms
-from feyncalc_nn.regression.validity import trusted
+from feyncalc_nn.regression.cavity.report import CavityCurve
+from feyncalc_nn.regression.cavity.subsamples import check_memory
+from feyncalc_nn.regression.definition import OBSERVABLES, Regression
+from feyncalc_nn.regression.moments.base import KernelMoments, jackknife_error
+from feyncalc_nn.regression.moments.kernel import kernel_moments
+from feyncalc_nn.regression.series.perturbative import (
+    MAX_NUMERIC_ORDER,
+    series_limits,
+    series_terms,
+)
+from feyncalc_nn.regression.validity import is_valid
 
 FLAT_KERNEL = 1e-12
 
@@ -60,8 +62,8 @@ class Remarks:
 
 
 @dataclass
-class Prediction:
-    """The theories of one network and ridge, at each size."""
+class TheoryValues:
+    """The theories of one regression, at each size."""
 
     theory: dict[str, Floats] = field(default_factory=dict)
     valid: NDArray[np.bool_] | None = None
@@ -69,35 +71,28 @@ class Prediction:
     pool_error: dict[str, Floats] = field(default_factory=dict)
 
 
+@dataclass
 class Theories:
-    """The theories of one observable on one task, for any network, ridge and size."""
+    """The theories of one observable, for any regression on one task and any size."""
 
-    def __init__(
-        self,
-        task: Task,
-        *,
-        observable: str,
-        order: int,
-        disorder: str,
-        mean_shift: bool,
-        resummed: bool,
-        seed: int,
-        memory: int,
-    ) -> None:
-        self.task = check_task(task)
-        self.observable = _checks.choice("observable", observable, OBSERVABLES)
-        self.order = _checks.integer("order", order, maximum=MAX_ORDER)
-        self.disorder = _checks.choice("disorder", disorder, ("all", "gaussian"))
-        self.mean_shift = check_switch("mean_shift", mean_shift)
-        self.resummed = check_switch("resummed", resummed)
-        self.seed = _checks.integer("seed", seed)
-        self.memory = check_memory(memory)
-        self.has_series = observable != "error"
+    observable: str
+    order: int
+    disorder: str
+    mean_shift: bool
+    resummed: bool
+    seed: int
+    memory: int
+
+    def __post_init__(self) -> None:
+        _checks.choice("observable", self.observable, OBSERVABLES)
+        self.order = _checks.integer("order", self.order, maximum=MAX_NUMERIC_ORDER)
+        _checks.choice("disorder", self.disorder, ("all", "gaussian"))
+        self.mean_shift = _checks.boolean("mean_shift", self.mean_shift)
+        self.resummed = _checks.boolean("resummed", self.resummed)
+        self.memory = check_memory(self.memory)
+        self.has_series = self.observable != "error"
         self.remarks = Remarks()
-        self._last_moments: tuple[Network, KernelMoments] | None = None
-        self._remark_on_options()
-
-    def _remark_on_options(self) -> None:
+        self._last_moments: tuple[Kernel, KernelMoments] | None = None
         if not self.has_series:
             self.remarks.note("The classification error has no series; only its resummation.")
         elif self.disorder == "gaussian" and self.order >= 2:
@@ -116,38 +111,39 @@ class Theories:
             "version": __version__,
         }
 
-    def predict(self, network: Network, ridge: float, sizes: Sequence[int]) -> Prediction:
-        """The partial sums of the series, the resummed value, and whether the two agree."""
-        prediction = Prediction()
+    def predict(self, regression: Regression, sizes: Sequence[int]) -> TheoryValues:
+        """The partial sums of the series, the cavity value, and whether the two agree."""
+        values = TheoryValues()
         if self.has_series:
-            sums = self.series(network, ridge, sizes)
-            prediction.theory = {str(n): row for n, row in enumerate(sums)}
-            prediction.settings["moments"] = self.moments(network).settings()
+            sums = self.series(regression, sizes)
+            values.theory = {str(n): row for n, row in enumerate(sums)}
+            values.settings["moments"] = self.moments(regression).settings()
         if self.resummed:
-            resummed = self.resum(network, ridge, sizes)
-            prediction.theory["resummed"] = resummed.value
-            prediction.settings["resummed"] = resummed.settings
-            if resummed.pool_error.any():
-                prediction.pool_error["resummed"] = resummed.pool_error
-            prediction.valid = (
-                trusted(sums[-1], resummed, observable=self.observable, task=self.task)
+            cavity = self.cavity(regression, sizes)
+            values.theory["resummed"] = cavity.value
+            values.settings["resummed"] = cavity.settings
+            if cavity.pool_error.any():
+                values.pool_error["resummed"] = cavity.pool_error
+            values.valid = (
+                is_valid(sums[-1], cavity, observable=self.observable, task=regression.task)
                 if self.has_series
-                else resummed.converged
+                else cavity.converged
             )
-        return prediction
+        return values
 
-    def doubted(self, prediction: Prediction, points: Sequence[Any]) -> list[Any]:
-        """The points at which the series has a value that the resummation does not confirm."""
-        if not self.has_series or prediction.valid is None:
+    def doubted(self, values: TheoryValues, points: Sequence[Any]) -> list[Any]:
+        """The points at which the series has a value that the cavity theory does not confirm."""
+        if not self.has_series or values.valid is None:
             return []
-        answered = np.isfinite(prediction.theory[str(self.order)])
-        return list(compress(points, answered & ~prediction.valid))
+        answered = np.isfinite(values.theory[str(self.order)])
+        return list(compress(points, answered & ~values.valid))
 
-    def moments(self, network: Network) -> KernelMoments:
+    def moments(self, regression: Regression) -> KernelMoments:
         """The kernel's cumulants. The last are kept, since a pool's take long to measure."""
-        if self._last_moments is None or self._last_moments[0] != network:
-            found = kernel_moments(self.task, network, order=self.order, mean_shift=self.mean_shift)
-            self._last_moments = network, found
+        task, kernel = regression.task, regression.kernel
+        if self._last_moments is None or self._last_moments[0] != kernel:
+            found = kernel_moments(task, kernel, order=self.order, mean_shift=self.mean_shift)
+            self._last_moments = kernel, found
             if _is_flat(found):
                 self.remarks.warn(
                     "The kernel is constant to 12 digits, so rounding enters the series: its "
@@ -156,55 +152,46 @@ class Theories:
                 )
         return self._last_moments[1]
 
-    def series(self, network: Network, ridge: float, sizes: Sequence[int]) -> Floats:
+    def series(self, regression: Regression, sizes: Sequence[int]) -> Floats:
         """Row n is the sum through order n."""
-        sums, refusals = self._partial_sums(self.moments(network), ridge, sizes)
+        sums, refusals = self._partial_sums(regression, self.moments(regression), sizes)
         for reason, refused in refusals.items():
-            self.remarks.warn(f"The series has no value at D = {_listed(refused)}: {reason}.")
+            listed = ", ".join(map(str, refused))
+            self.remarks.warn(f"The series has no value at D = {listed}: {reason}.")
         return sums
 
-    def resum(self, network: Network, ridge: float, sizes: Sequence[int]) -> Resummed:
-        """The self-consistent theory's record."""
-        resummed = resummed_curve(
-            self.task,
-            network,
-            ridge=ridge,
-            sizes=sizes,
-            observable=self.observable,
-            seed=self.seed,
-            memory=self.memory,
+    def cavity(self, regression: Regression, sizes: Sequence[int]) -> CavityCurve:
+        """The cavity theory's record."""
+        curve = cavity_curve(
+            regression, self.observable, sizes=sizes, seed=self.seed, memory=self.memory
         )
-        self.remarks.note(*resummed.notes)
-        self.remarks.warn(*resummed.warnings)
-        return resummed
+        self.remarks.note(*curve.notes)
+        self.remarks.warn(*curve.warnings)
+        return curve
 
-    def pool_error(self, network: Network, ridge: float, sizes: Sequence[int]) -> dict[str, Floats]:
-        """The jackknife's standard error of each partial sum: √((g−1)/g · Σ (θ_i − θ̄)²)."""
-        replicates = self.moments(network).replicates() if self.has_series else ()
+    def pool_error(self, regression: Regression, sizes: Sequence[int]) -> dict[str, Floats]:
+        """The jackknife's standard error of each partial sum."""
+        replicates = self.moments(regression).replicates() if self.has_series else ()
         if len(replicates) < 2:
             return {}
         sums = []
         with progress("Uncertainty from the pool", len(replicates)) as advance:
             for moments in replicates:
-                sums.append(self._partial_sums(moments, ridge, sizes)[0])
+                sums.append(self._partial_sums(regression, moments, sizes)[0])
                 advance()
-        spread = np.array(sums) - np.mean(sums, axis=0)
-        # hypot adds the squares without overflow or underflow.
-        errors = np.hypot.reduce(spread, axis=0) * np.sqrt(1 - 1 / len(sums))
-        return {str(n): row for n, row in enumerate(errors)}
+        return {str(n): row for n, row in enumerate(jackknife_error(sums))}
 
-    def limits(self, network: Network, ridge: float, prediction: Prediction) -> dict[str, float]:
+    def limits(self, regression: Regression, values: TheoryValues) -> dict[str, float]:
         """D → ∞ at fixed class fractions: each partial sum that converges, and the true value."""
-        exists = self.has_series and np.isfinite(prediction.theory["0"]).any()
-        limits = self._series_limits(network, ridge) if exists else {}
-        exact = exact_limit(self.task, network, ridge=ridge, observable=self.observable)
+        exists = self.has_series and np.isfinite(values.theory["0"]).any()
+        limits = self._series_limits(regression) if exists else {}
+        exact = exact_limit(regression, self.observable)
         return limits if exact is None else limits | {"exact": exact}
 
-    def _series_limits(self, network: Network, ridge: float) -> dict[str, float]:
+    def _series_limits(self, regression: Regression) -> dict[str, float]:
         try:
-            terms = series_limits(
-                self.moments(network), fractions=self.task.fractions, **self._question(ridge)
-            )
+            limits = self._bound(series_limits, regression)
+            terms = limits(self.moments(regression), fractions=regression.task.fractions)
         except InputError as error:
             self.remarks.note(f"The series has no limit for D → ∞: {error}.")
             return {}
@@ -214,25 +201,26 @@ class Theories:
             self.remarks.note(f"The term of order {finite} {fate} as D → ∞.")
         return {str(n): float(value) for n, value in enumerate(np.cumsum(terms[:finite]))}
 
-    def _question(self, ridge: float) -> dict[str, Any]:
-        return {
-            "targets": self.task.targets,
-            "test_index": self.task.test_index,
-            "ridge": ridge,
-            "observable": self.observable,
-            "order": self.order,
-            "disorder": self.disorder,
-        }
+    def _bound(self, series: Callable[..., Floats], regression: Regression) -> partial[Floats]:
+        """A function of the series, given all but the moments and the class counts."""
+        return partial(
+            series,
+            targets=regression.task.targets,
+            test_index=regression.task.test_index,
+            ridge=regression.ridge,
+            observable=self.observable,
+            order=self.order,
+            disorder=self.disorder,
+        )
 
     def _partial_sums(
-        self, moments: KernelMoments, ridge: float, sizes: Sequence[int]
+        self, regression: Regression, moments: KernelMoments, sizes: Sequence[int]
     ) -> tuple[Floats, dict[str, list[int]]]:
         """The sums, and by reason the sizes that have none."""
-        question = self._question(ridge)
 
-        def terms(sizes: Sequence[int], **changes: Any) -> Floats:
-            counts = [self.task.counts(size) for size in sizes]
-            return series_terms(moments, counts=counts, **question | changes)
+        def terms(sizes: Sequence[int], order: int = self.order) -> Floats:
+            counts = [regression.task.counts(size) for size in sizes]
+            return self._bound(series_terms, regression)(moments, counts=counts, order=order)
 
         with suppress(InputError):
             return np.cumsum(terms(sizes), axis=0), {}
@@ -250,18 +238,12 @@ class Theories:
             sums[:, answered] = np.cumsum(terms(list(compress(sizes, answered))), axis=0)
         return sums, refusals
 
-    def refuse_if_silent(self, theory: dict[str, Floats]) -> None:
+    def require_some_result(self, theory: dict[str, Floats]) -> None:
         """Without a simulation, a result with no number in it is an error."""
         if not theory:
             raise InputError("nothing to compute: the error needs the resummation or trials")
         if not any(np.isfinite(values).any() for values in theory.values()):
             raise InputError(" ".join(["no theory has an answer.", *self.remarks.warnings]))
-
-
-def check_switch(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 def _is_flat(moments: KernelMoments) -> bool:
@@ -271,7 +253,3 @@ def _is_flat(moments: KernelMoments) -> bool:
     means += [moments.cumulant(((0, 1),), (c, k))[0] for c in every for k in every]
     rounded = any(isinstance(mean, float) for mean in means)
     return rounded and max(means) - min(means) < FLAT_KERNEL * max(means)
-
-
-def _listed(sizes: Iterable[int]) -> str:
-    return ", ".join(map(str, sizes))

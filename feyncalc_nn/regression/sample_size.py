@@ -8,7 +8,7 @@ from feyncalc_nn.curves.comparison import plain
 
 @dataclass(frozen=True)
 class SampleSize:
-    """The training-set size from which the self-consistent curve stays at or below a target.
+    """The training-set size from which the resummed curve stays at or below a target.
 
     Attributes:
         observable: "loss" or "error".
@@ -20,6 +20,9 @@ class SampleSize:
         limit: The exact value at D → ∞, where one is known.
         notes: What a reader must know before quoting the numbers.
         settings: Everything that the numbers depend on.
+
+    >>> fc.samples_needed(fc.SyntheticTask(p=0.6), ridge=0.8, target=0.01).reached
+    False
     """
 
     observable: str

@@ -11,27 +11,22 @@ import numpy as np
 from feyncalc_nn import _checks
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError, ReliabilityWarning
-from feyncalc_nn.kernels.network import Network
-from feyncalc_nn.regression.cavity.curve import (
-    Resummed,
-    check_memory,
-    check_task,
-    resummed_curve,
-    size_ranges,
-)
+from feyncalc_nn.kernels.protocol import Kernel
+from feyncalc_nn.regression.cavity.curve import cavity_curve, size_ranges
 from feyncalc_nn.regression.cavity.limit import exact_limit
-from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY
+from feyncalc_nn.regression.cavity.report import CavityCurve
+from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY, check_memory
+from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression
 from feyncalc_nn.regression.sample_size import SampleSize
 
-_LINEAR = Network()
 _SCAN_RATIO = 1.5
-_HOLD = 2
+_CONFIRMING_GROWTH = 2
 """The scan stops once the target has held while the size grew by this factor."""
 
 
 def samples_needed(
     task: Task,
-    network: Network = _LINEAR,
+    network: Kernel = LINEAR_REGRESSION,
     *,
     ridge: float,
     target: float,
@@ -39,7 +34,7 @@ def samples_needed(
     seed: int = 0,
     memory: int = DEFAULT_MEMORY,
 ) -> SampleSize:
-    """The size from which the self-consistent loss or error stays at or below ``target``.
+    """The size from which the resummed loss or error stays at or below ``target``.
 
     Sizes are scanned upwards by factors of 1.5, and the last crossing is narrowed to one sample.
     The first crossing would mislead: one training point of the test class makes no errors. If the
@@ -53,17 +48,22 @@ def samples_needed(
         observable: "loss" or "error".
         seed: Picks the subsamples of a large pool, or the pools drawn from a mixture.
         memory: Bytes that the solver's matrices may take. It bounds the sizes on a pool.
+
+    Returns:
+        The size, or None if none is enough, with the loss or error there.
+
+    >>> fc.samples_needed(fc.SyntheticTask(p=1), ridge=1, target=0.011).size  # 1/(D + 1)²
+    9
     """
+    regression = Regression(task, network, ridge)
+    seed, memory = _checks.integer("seed", seed), check_memory(memory)
     observable = _checks.choice("observable for a target", observable, ("loss", "error"))
     highest = 1 if observable == "error" else math.inf
     target = _checks.real("target", target, positive=True, maximum=highest)
-    stages = size_ranges(check_task(task), check_memory(memory))
+    stages = size_ranges(task, memory)
     if not stages:
         raise InputError("the pool is too small for a training point and a test point")
-    limit = exact_limit(task, network, ridge=ridge, observable=observable)
-    curve = partial(
-        resummed_curve, task, network, ridge=ridge, observable=observable, seed=seed, memory=memory
-    )
+    curve = partial(cavity_curve, regression, observable, seed=seed, memory=memory)
 
     search = _Search(curve, target)
     search.scan(stages)
@@ -81,21 +81,16 @@ def samples_needed(
         size=size,
         value=search.values[reported],
         largest=search.largest(),
-        limit=limit,
+        limit=exact_limit(regression, observable),
         notes=tuple(dict.fromkeys([*answer.notes, *doubts])),
-        settings={
-            "task": task.settings(),
-            "network": network.settings(),
-            "ridge": float(ridge),
-            "resummed": answer.settings,
-        },
+        settings=regression.settings() | {"resummed": answer.settings},
     )
 
 
 class _Search:
     """The values found so far. Sizes go in batches, because each batch builds the kernel anew."""
 
-    def __init__(self, curve: Callable[..., Resummed], target: float) -> None:
+    def __init__(self, curve: Callable[..., CavityCurve], target: float) -> None:
         self.curve, self.target = curve, target
         self.values: dict[int, float] = {}
         self.causes: tuple[str, ...] = ()
@@ -135,7 +130,7 @@ class _Search:
         for start, end in pairwise([1, *stages]):
             steps = math.ceil(math.log(end / start, _SCAN_RATIO))
             self.evaluate([*(round(n) for n in np.geomspace(start, end, steps + 1)[:-1]), end])
-            if (size := self.crossing()) and _HOLD * size <= end:
+            if (size := self.crossing()) and _CONFIRMING_GROWTH * size <= end:
                 return
 
     def narrow(self) -> None:

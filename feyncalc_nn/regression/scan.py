@@ -1,6 +1,7 @@
 """An observable against one hyperparameter, and the best value of that hyperparameter."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -15,11 +16,13 @@ from feyncalc_nn.curves.scan import Optimum, Scan
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.criticality import critical_gain
-from feyncalc_nn.kernels.network import Network, check_network
+from feyncalc_nn.kernels.network import check_network
+from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY
-from feyncalc_nn.regression.curve import LINEAR_REGRESSION, at_most_max_points
-from feyncalc_nn.regression.curve_theory import Prediction, Theories
-from feyncalc_nn.regression.curve_trials import Trials
+from feyncalc_nn.regression.curve import MAX_CURVE_POINTS, optional_simulator, simulated
+from feyncalc_nn.regression.curve_theory import Theories, TheoryValues
+from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most
+from feyncalc_nn.trials.schedule import Schedule
 
 PARAMETERS = ("ridge", "depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual")
 OPTIMUM_RESOLUTION = 1e-3
@@ -27,13 +30,13 @@ OPTIMUM_RESOLUTION = 1e-3
 FLAT = 1e-10
 """Values whose relative spread is below this differ by rounding alone."""
 
-Model = Callable[[Any], tuple[Network, float]]
-"""From a value of the hyperparameter to the network and the ridge."""
+Family = Callable[[Any], Regression]
+"""From a value of the hyperparameter to its regression."""
 
 
 def scan(
     task: Task,
-    network: Network | Callable[[float], Network] = LINEAR_REGRESSION,
+    network: Kernel | Callable[[float], Kernel] = LINEAR_REGRESSION,
     *,
     parameter: str,
     values: Iterable[float],
@@ -60,6 +63,7 @@ def scan(
     refined between the grid's points. All values are simulated on the same training sets.
 
     Args:
+        task: The data.
         network: A network, or a function that builds one from a value. With a function,
             ``parameter`` is only a name, so anything can be scanned, and a grid of integers is
             passed as integers and not refined.
@@ -67,83 +71,71 @@ def scan(
         values: The grid.
         size: The number of training points.
         trials: Simulated training sets; by default none.
+        ridge, observable, order, resummed, mean_shift, disorder, memory: As in ``learning_curve``.
+        seed, jobs, tolerance, scheduler, checkpoint, resume: As in ``learning_curve``.
 
-    The other arguments are those of :func:`learning_curve`.
+    Returns:
+        Each theory at each value, the ``optimum``, and any simulation.
+
+    >>> task, grid = fc.SyntheticTask(), [0.1, 1, 10]
+    >>> fc.scan(task, parameter="ridge", values=grid, size=40, observable="loss").optimum.interior
+    True
     """
-    theories = Theories(
-        task,
-        observable=observable,
-        order=order,
-        disorder=disorder,
-        mean_shift=mean_shift,
-        resummed=resummed,
-        seed=seed,
-        memory=memory,
-    )
-    ridge = _checks.real("ridge", ridge, minimum=0)
+    schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
+    theories = Theories(observable, order, disorder, mean_shift, resummed, schedule.seed, memory)
+    family = _family(task, network, ridge, parameter)
     size = _checks.integer("size", size, minimum=1)
-    counts = task.counts(size)
-    model = _model(network, parameter, ridge)
     grid = _grid(values, whole=parameter == "depth", as_given=callable(network))
-    networks, ridges = zip(*map(model, grid), strict=True)
-    simulation = Trials(
-        theories,
-        networks,
-        ridges,
-        [size],
-        trials=trials,
-        jobs=jobs,
-        tolerance=tolerance,
-        scheduler=scheduler,
-        checkpoint=checkpoint,
-        resume=resume,
-    )
+    regressions = list(map(family, grid))
+    counts = task.counts(size)
+    simulator = optional_simulator(regressions, [size], observable, schedule, memory)
 
-    prediction = _predict(theories, model, grid, size)
-    if not simulation.count:
-        theories.refuse_if_silent(prediction.theory)
-    if doubted := ", ".join(f"{value:g}" for value in theories.doubted(prediction, grid)):
+    predicted = _predict(theories, regressions, size)
+    if not simulator:
+        theories.require_some_result(predicted.theory)
+    if doubted := ", ".join(f"{value:g}" for value in theories.doubted(predicted, grid)):
         theories.remarks.warn(
             f"Order {theories.order} is not confirmed by the resummed theory at {parameter} = "
             f"{doubted}; use the resummed values or the simulation there."
         )
     return Scan(
         settings={
-            "task": task.settings(),
-            **_fixed(network, networks, parameter, ridge),
+            **_fixed(regressions, None if callable(network) else parameter),
             "size": size,
             "counts": counts,
             **theories.settings(),
-            **simulation.settings(),
-            **prediction.settings,
+            "trials": int(trials),
+            "tolerance": schedule.tolerance,
+            **predicted.settings,
         },
         parameter=parameter,
         values=np.array(grid),
-        theory=prediction.theory,
-        valid=prediction.valid,
-        optimum=_optimum(theories, model, np.array(grid), size, prediction),
+        theory=predicted.theory,
+        valid=predicted.valid,
+        optimum=_optimum(theories, task, family, np.array(grid), size, predicted),
         critical_gain=_critical_gain(theories, network) if parameter == "sigma_w2" else None,
-        simulation=simulation.run(),
+        simulation=simulated(simulator, theories.remarks),
         notes=theories.remarks.publish(),
     )
 
 
-def _model(network: Any, parameter: str, ridge: float) -> Model:
+def _family(task: Task, network: Any, ridge: float, parameter: str) -> Family:
     if callable(network):
         if not isinstance(parameter, str):
             raise InputError(f"parameter must be a name, not {parameter!r}")
-        return lambda value: (check_network(network(value)), ridge)
-    check_network(network)
+        return lambda value: Regression(task, network(value), ridge)
+    regression = Regression(task, network, ridge)
     if _checks.choice("parameter", parameter, PARAMETERS) == "ridge":
-        return lambda value: (network, _checks.real("ridge", value, minimum=0))
-    return lambda value: (network.replace(**{parameter: value}), ridge)
+        return lambda value: replace(regression, ridge=value)
+    check_network(network)
+    return lambda value: replace(regression, kernel=network.replace(**{parameter: value}))
 
 
 def _grid(values: Any, *, whole: bool, as_given: bool) -> list[Any]:
     """Floats, or integers if they must be ``whole``, or if all are integers ``as_given``."""
     if isinstance(values, str) or not np.iterable(values):
         raise InputError(f"values must be a list of numbers, not {values!r}")
-    values = at_most_max_points("values", values)
+    values = at_most(MAX_CURVE_POINTS, "values", values)
     grid = [_checks.real("each of values", value) for value in values]
     if whole or (as_given and all(isinstance(value, Integral) for value in values)):
         bounds = {"minimum": -_checks.MAX_SIZE, "maximum": _checks.MAX_SIZE}
@@ -153,24 +145,24 @@ def _grid(values: Any, *, whole: bool, as_given: bool) -> list[Any]:
     return grid
 
 
-def _fixed(
-    network: Any, networks: Iterable[Network], parameter: str, ridge: float
-) -> dict[str, Any]:
-    """The settings that the scan does not vary; for a function, each network that it built."""
-    if callable(network):
-        return {"networks": [built.settings() for built in networks], "ridge": ridge}
-    kept = {key: value for key, value in network.settings().items() if key != parameter}
-    return {"network": kept} | ({} if parameter == "ridge" else {"ridge": ridge})
+def _fixed(regressions: list[Regression], parameter: str | None) -> dict[str, Any]:
+    """The settings that the scan does not vary. Without a ``parameter``, each kernel is listed."""
+    settings = regressions[0].settings()
+    if parameter is None:
+        settings["networks"] = [regression.kernel.settings() for regression in regressions]
+    else:
+        settings["network"] = {k: v for k, v in settings["network"].items() if k != parameter}
+    return {key: value for key, value in settings.items() if key != (parameter or "network")}
 
 
-def _predict(theories: Theories, model: Model, grid: list[Any], size: int) -> Prediction:
+def _predict(theories: Theories, regressions: list[Regression], size: int) -> TheoryValues:
     points = []
-    with progress("Scanning", len(grid)) as advance:
-        for value in grid:
-            points.append(theories.predict(*model(value), [size]))
+    with progress("Scanning", len(regressions)) as advance:
+        for regression in regressions:
+            points.append(theories.predict(regression, [size]))
             advance()
     flags = [point.valid for point in points if point.valid is not None]
-    return Prediction(
+    return TheoryValues(
         {key: np.concatenate([point.theory[key] for point in points]) for key in points[0].theory},
         np.concatenate(flags) if flags else None,
         points[0].settings,
@@ -178,20 +170,19 @@ def _predict(theories: Theories, model: Model, grid: list[Any], size: int) -> Pr
 
 
 def _optimum(
-    theories: Theories, model: Model, grid: Floats, size: int, prediction: Prediction
+    theories: Theories, task: Task, family: Family, grid: Floats, size: int, predicted: TheoryValues
 ) -> Optimum | None:
     """The best point of the grid, refined by Brent's method between its neighbours."""
-    answered = [key for key, values in prediction.theory.items() if np.isfinite(values).any()]
+    answered = [key for key, values in predicted.theory.items() if np.isfinite(values).any()]
     if not answered:
         return None
     key = answered[-1]
     grid, first = np.unique(grid, return_index=True)
-    values = prediction.theory[key][first]
+    values = predicted.theory[key][first]
     if np.nanmax(values) - np.nanmin(values) <= FLAT * np.nanmax(np.abs(values)):
         theories.remarks.note("There is no optimum: the theory is the same at every value.")
         return None
 
-    task = theories.task
     ideal = task.targets[task.test_index] if theories.observable == "mean" else None
 
     def cost(value: Any) -> Any:
@@ -201,11 +192,10 @@ def _optimum(
     seen = {grid[best].item(): float(values[best])}
 
     def objective(at: float) -> float:
-        network, ridge = model(at)
         if key == "resummed":
-            seen[at] = float(theories.resum(network, ridge, [size]).value[0])
+            seen[at] = float(theories.cavity(family(at), [size]).value[0])
         else:
-            seen[at] = float(theories.series(network, ridge, [size])[-1, 0])
+            seen[at] = float(theories.series(family(at), [size])[-1, 0])
         # A point with no answer counts as no better than the grid's worst.
         return float(cost(seen[at]) if np.isfinite(seen[at]) else worst)
 

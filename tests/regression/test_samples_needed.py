@@ -5,14 +5,17 @@ import pytest
 from support.cavity import blobs
 
 import feyncalc_nn as fc
-from feyncalc_nn.regression.cavity.curve import resummed_curve
+from feyncalc_nn.regression.cavity.curve import cavity_curve
+from feyncalc_nn.regression.definition import Regression
 
 TASK = fc.SyntheticTask(0.7, 12)
 POOL = fc.Pool(*blobs([50, 50]))
 
 
 def curve(task, sizes, observable, ridge):
-    return resummed_curve(task, fc.Network(), ridge=ridge, sizes=sizes, observable=observable).value
+    return cavity_curve(
+        Regression(task, fc.Network(), ridge), sizes=sizes, observable=observable
+    ).value
 
 
 @pytest.mark.parametrize(

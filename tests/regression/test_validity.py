@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 import feyncalc_nn as fc
-from feyncalc_nn.regression.cavity.curve import resummed_curve
+from feyncalc_nn.regression.cavity.curve import cavity_curve
+from feyncalc_nn.regression.definition import Regression
 from feyncalc_nn.regression.series.perturbative import series_terms
-from feyncalc_nn.regression.validity import trusted, validity_warning
+from feyncalc_nn.regression.validity import is_valid, validity_warning
 
 LINEAR = fc.Network()
 
@@ -20,8 +21,8 @@ def flagged(task, sizes, *, network=LINEAR, ridge=0.8, observable="mean", order=
         observable=observable,
         order=order,
     ).sum(axis=0)
-    curve = resummed_curve(task, network, ridge=ridge, sizes=sizes, observable=observable)
-    return series, trusted(series, curve, observable=observable, task=task)
+    curve = cavity_curve(Regression(task, network, ridge), sizes=sizes, observable=observable)
+    return series, is_valid(series, curve, observable=observable, task=task)
 
 
 @pytest.mark.parametrize(("source", "classes"), [("mnist", (2, 7)), ("fashion", (4, 6))])
@@ -69,14 +70,13 @@ def test_the_series_is_trusted_at_one_and_two_points_where_it_is_the_better_theo
 
 def test_nothing_is_trusted_without_both_values():
     task = fc.SyntheticTask()
-    curve = resummed_curve(task, LINEAR, ridge=0, sizes=[50, 200, 200])
+    curve = cavity_curve(Regression(task, LINEAR, 0), sizes=[50, 200, 200])
     series = [-0.92, np.nan, curve.value[2]]
-    assert trusted(series, curve, observable="mean", task=task).tolist() == [False, False, True]
+    assert is_valid(series, curve, observable="mean", task=task).tolist() == [False, False, True]
 
 
 def test_the_warning_says_where_and_what_to_use():
-    assert validity_warning([4, 10], [True, True], 1) is None
-    text = validity_warning([400, 4, 100], [False, True, False], 2)
+    text = validity_warning([400, 4, 100], [400, 100], 2)
     assert "order 2 is not reliable from D = 100 on" in text
     assert "resummed" in text
-    assert "at D = 4, 400:" in validity_warning([4, 100, 400], [False, True, False], 1)
+    assert "at D = 4, 400:" in validity_warning([4, 100, 400], [4, 400], 1)

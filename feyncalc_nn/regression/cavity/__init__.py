@@ -1,1 +1,1 @@
-"""The cavity theory of learning curves, which results list under the key "resummed"."""
+"""The cavity theory of learning curves. Users know it by the key and argument "resummed"."""

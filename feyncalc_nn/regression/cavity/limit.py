@@ -4,65 +4,61 @@ With unlimited data the ridge no longer matters, and the predictor is the least-
 whole distribution. This is not the limit of any term of the series.
 """
 
+from functools import partial
+
 import numpy as np
 
-from feyncalc_nn import _checks
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.mixture import GaussianMixture
 from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.data.task import Task
-from feyncalc_nn.kernels.network import Network, check_network
-from feyncalc_nn.regression.cavity.curve import OBSERVABLES, check_task
+from feyncalc_nn.kernels.protocol import affine_form
 from feyncalc_nn.regression.cavity.observables import misclassified
 from feyncalc_nn.regression.cavity.synthetic import MAX_DIM, binomial_weights
+from feyncalc_nn.regression.definition import Regression
 
 _ROUNDING = 1e-13
 
 
-def exact_limit(task: Task, network: Network, *, ridge: float, observable: str) -> float | None:
+def exact_limit(regression: Regression, observable: str) -> float | None:
     """The observable at D → ∞, or None where no exact value is known.
 
     It is known for an affine kernel on the synthetic task and on a Gaussian mixture. For targets
     ±1 the synthetic task's mean is y·Nu/(Nu + 1 − u), with u = (2p − 1)². A pool has no such limit:
     it runs out of points, and its own least-squares fit has seen the test points.
     """
-    task, affine = check_task(task), check_network(network).affine
-    ridge = _checks.real("ridge", ridge, minimum=0)
-    _checks.choice("observable", observable, OBSERVABLES)
-    if affine is None or not isinstance(task, SyntheticTask | GaussianMixture):
+    task, affine = regression.task, affine_form(regression.kernel)
+    if affine is None:
         return None
+    match task:
+        case SyntheticTask(p=p):
+            # By symmetry the fit uses only the overlap with the pattern of class 0.
+            means = np.array([[1.0], [-1.0]]) * (2 * p - 1)
+            covariances = np.full((2, 1, 1), 4 * p * (1 - p) / task.dim)
+            error = partial(_synthetic_error, task)
+        case GaussianMixture():
+            means, covariances = task.means / np.sqrt(task.dim), task.covariances / task.dim
+            error = partial(_gaussian_error, task)
+        case _:
+            return None
+    # The moments of the features z, for which K = z·z′.
+    scale, offset = affine
+    means = np.column_stack([np.sqrt(scale) * means, np.full(len(means), np.sqrt(offset))])
+    covariances = np.pad(scale * covariances, [(0, 0), (0, 1), (0, 1)])
     test, targets = task.test_index, np.array(task.targets)
-    means, covariances = _feature_moments(task, *affine)
     weights, unseen = _least_squares(task, means, covariances)
     mean = float(weights @ means[test])
     variance = max(float(weights @ covariances[test] @ weights), 0.0)
     if observable == "error":
-        if isinstance(task, SyntheticTask):
-            return _synthetic_error(task, mean, float(weights[0] * np.sqrt(affine[0])))
-        return _error(np.ones(1), np.array([mean]), np.sqrt(variance), task)
+        return error(mean, variance, float(weights[0] * np.sqrt(scale)))
     return {
         "mean": mean,
         "variance": variance,
         "training-variance": 0.0,
         "test-variance": variance,
-        "posterior-variance": ridge + unseen,
+        "posterior-variance": regression.ridge + unseen,
         "loss": variance + float(mean - targets[test]) ** 2,
     }[observable]
-
-
-def _feature_moments(
-    task: SyntheticTask | GaussianMixture, scale: float, offset: float
-) -> tuple[Floats, Floats]:
-    """Each class's mean and covariance of the features z, for which K = z·z′."""
-    if isinstance(task, SyntheticTask):
-        # By symmetry the fit uses only the overlap with the pattern of class 0.
-        means = np.array([[1.0], [-1.0]]) * (2 * task.p - 1)
-        covariances = np.full((2, 1, 1), 4 * task.p * (1 - task.p) / task.dim)
-    else:
-        means, covariances = task.means / np.sqrt(task.dim), task.covariances / task.dim
-    bias = np.full(len(means), np.sqrt(offset))
-    padded = np.pad(scale * covariances, [(0, 0), (0, 1), (0, 1)])
-    return np.column_stack([np.sqrt(scale) * means, bias]), padded
 
 
 def _least_squares(task: Task, means: Floats, covariances: Floats) -> tuple[Floats, float]:
@@ -74,16 +70,24 @@ def _least_squares(task: Task, means: Floats, covariances: Floats) -> tuple[Floa
     values, vectors = np.linalg.eigh(second / units / units[:, None])
     seen = values > _ROUNDING * values[-1]
     vectors /= units[:, None]
-    pull = (fractions * task.targets) @ means
-    weights = vectors[:, seen] @ (pull @ vectors[:, seen] / values[seen])
+    weighted_targets = (fractions * task.targets) @ means
+    weights = vectors[:, seen] @ (weighted_targets @ vectors[:, seen] / values[seen])
     if fractions[test] > 0:
         return weights, 0.0
-    blind = np.linalg.qr(vectors[:, ~seen])[0]
-    unseen = np.sum(blind * (covariances[test] @ blind)) + np.sum((means[test] @ blind) ** 2)
-    return weights - blind @ (weights @ blind), max(float(unseen), 0.0)
+    unreached = np.linalg.qr(vectors[:, ~seen])[0]
+    unseen = np.sum(unreached * (covariances[test] @ unreached)) + np.sum(
+        (means[test] @ unreached) ** 2
+    )
+    return weights - unreached @ (weights @ unreached), max(float(unseen), 0.0)
 
 
-def _synthetic_error(task: SyntheticTask, mean: float, slope: float) -> float | None:
+def _gaussian_error(task: Task, mean: float, variance: float, _slope: float) -> float | None:
+    return _error(np.ones(1), np.array([mean]), np.sqrt(variance), task)
+
+
+def _synthetic_error(
+    task: SyntheticTask, mean: float, _variance: float, slope: float
+) -> float | None:
     """The prediction is linear in the binomial number of pixels that agree with the pattern."""
     if task.dim > MAX_DIM:
         return None

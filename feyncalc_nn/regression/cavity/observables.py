@@ -129,10 +129,10 @@ def training_variance(cavity: Cavity, test: int, population: Floats) -> float:
     tested = cavity.classes[test]
     residual = cavity.targets - cavity.mean
     covariance = cavity.covariance()
-    lever = cavity.weights[tested] @ covariance[tested] / cavity.kappa
+    influence = cavity.weights[tested] @ covariance[tested] / cavity.kappa
     # A point that enters the training set also leaves the test set.
-    lever[tested] += 1 / (population[test] - cavity.counts[test])
-    single = outer @ cavity.centre(lever * residual) ** 2
+    influence[tested] += 1 / (population[test] - cavity.counts[test])
+    single = outer @ cavity.centre(influence * residual) ** 2
 
     rung = cavity.square(cavity.centre(cavity.centre(covariance).T))
     if cavity.directions is not None:
@@ -147,8 +147,8 @@ def training_variance(cavity: Cavity, test: int, population: Floats) -> float:
         rung[sites, sites] *= 1 - 1 / max(count, 1)
     step = inner / cavity.kappa / cavity.kappa
     direct = _sum_ladder(rung, step, rung @ (step * residual**2))
-    crossed = _sum_ladder(rung, step, rung @ (inner / cavity.kappa * lever * residual))
-    pairs = outer @ (lever**2 * direct + lever * residual / cavity.kappa * crossed)
+    crossed = _sum_ladder(rung, step, rung @ (inner / cavity.kappa * influence * residual))
+    pairs = outer @ (influence**2 * direct + influence * residual / cavity.kappa * crossed)
     return max(float(single + pairs - surplus), 0.0)
 
 

@@ -1,7 +1,7 @@
 """The cavity equations on a pool, for any kernel.
 
-Point i is in the training set with the chance ρ_i = n_c/P_c, where P_c does not count the test
-point. The effective medium instead trains on every point, with the noise r_i that makes the mean
+SizeRecord i is in the training set with the chance ρ_i = n_c/P_c, where P_c does not count the test
+point. The cavity theory instead trains on every point, with the noise r_i that makes the mean
 scattering of that point vanish:
 
     r_i = (s + (1 − ρ_i) h_i)/ρ_i,      A = (K + R)⁻¹,      G = R − R A R,
@@ -17,39 +17,25 @@ import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
 from feyncalc_nn._arrays import Floats
-from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.kernels.gram import pool_gram
 from feyncalc_nn.regression.cavity.iteration import Modes, fixed_point
 from feyncalc_nn.regression.cavity.lowrank import LowRank
-from feyncalc_nn.regression.cavity.medium import Medium
 from feyncalc_nn.regression.cavity.observables import Cavity, NoSolution, per_site
+from feyncalc_nn.regression.cavity.solver import Solver
 from feyncalc_nn.regression.cavity.subsamples import Subsample
+from feyncalc_nn.regression.definition import Regression
 
 TOLERANCE = 3e-4
 """The iteration stops once no κ_i moves by more than this share."""
 _REFINEMENTS = 2
-_TILES = 16
 _FEATURES_AT_ONCE = 64
-
-
-def _gram(sample: Subsample, network: Network, diagonal: Floats) -> Floats:
-    """The kernel on the subsample. Tiles halve the work, and keep the scratch arrays small."""
-    pool, rows = sample.pool, np.concatenate(sample.members)
-    norms = pool.norms[rows]
-    gram = pool.overlaps(rows, rows)
-    height = len(rows) // _TILES + 1
-    for top in range(0, len(rows), height):
-        tile = slice(top, top + height)
-        mapped = network.kernel_map(gram[tile, top:], norms[tile, None], norms[top:])
-        gram[tile, top:], gram[top:, tile] = mapped, mapped.T
-    np.fill_diagonal(gram, diagonal)
-    return gram
 
 
 def _input_shares(sample: Subsample) -> Floats:
     """The share of the variance in each feature that varies. A Gram matrix counts as one."""
     if sample.pool.inputs is None:
         return np.ones(1)
-    rows, variances = np.concatenate(sample.members), []
+    rows, variances = sample.rows, []
     for start in range(0, sample.pool.inputs.shape[1], _FEATURES_AT_ONCE):
         columns = sample.pool.inputs[rows, start : start + _FEATURES_AT_ONCE]
         # Offsets from one point leave a constant feature exactly 0.
@@ -76,7 +62,7 @@ class _Posterior:
         self.psi = solve_triangular(factor, features.T, lower=True, check_finite=False).T
         self.variance = np.einsum("ij,ij->i", self.psi, self.psi)
         # Leaving a point out divides what concerns it by one minus its leverage.
-        self.release = 1 / (1 - self.precision * self.variance)
+        self.leave_one_out_factor = 1 / (1 - self.precision * self.variance)
 
     def cavity_variance(self, classes: tuple[slice, ...]) -> Floats:
         """h_i."""
@@ -88,32 +74,31 @@ class _Posterior:
             parts.append(
                 np.einsum("ij,ij->i", rows, rows) + own + (own.mean() - 2 * own) / len(own)
             )
-        return np.maximum(np.concatenate(parts), 0) * self.release / self.damping
+        return np.maximum(np.concatenate(parts), 0) * self.leave_one_out_factor / self.damping
 
     def leave_one_out(self, targets: Floats) -> Floats:
         """The prediction at each point from all the others."""
-        pull = self.precision * targets
-        return (self.psi @ (pull @ self.psi) - self.variance * pull) * self.release
+        weighted_targets = self.precision * targets
+        fitted = self.psi @ (weighted_targets @ self.psi)
+        return (fitted - self.variance * weighted_targets) * self.leave_one_out_factor
 
 
-class PoolMedium(Medium):
-    """The effective medium of one subsample of a pool, which may be all of it."""
+class PoolSolver(Solver):
+    """The equations on one subsample of a pool, which may be all of it."""
 
     SMALLEST_RIDGE = 1e-10
 
-    def __init__(
-        self, sample: Subsample, network: Network, ridge: float, rng: np.random.Generator
-    ) -> None:
-        diagonal = network.diagonal(sample.pool.norms[np.concatenate(sample.members)])
-        super().__init__(sample.pool, ridge, float(diagonal.mean()), sample.population)
+    def __init__(self, regression: Regression, sample: Subsample, seed: int) -> None:
+        diagonal = regression.kernel.diagonal(sample.pool.norms[sample.rows])
+        super().__init__(regression, float(diagonal.mean()), sample.population)
         self.members = np.array([len(members) for members in sample.members])
         self.classes = tuple(slice(*ends) for ends in pairwise([0, *np.cumsum(self.members)]))
         self.weights = per_site(1 / self.members, self.classes)
-        self.gram = _gram(sample, network, diagonal)
+        self.gram = pool_gram(regression.kernel, sample.pool, sample.rows)
         self.gram /= self.scale
         self.contrast = 1 - float(self.gram.mean())
         self.input_shares = _input_shares(sample)
-        self.low_rank = LowRank(self.gram, rng)
+        self.low_rank = LowRank(self.gram, np.random.default_rng(seed))
         blocks = [self.gram[sites, sites] for sites in self.classes]
         distances = [block.diagonal() - 2 * block.mean(axis=1) + block.mean() for block in blocks]
         self.variability = np.maximum(np.concatenate(distances), 0)
@@ -148,10 +133,10 @@ class PoolMedium(Medium):
         mean = posterior.leave_one_out(targets)
         # The targets may lean on the dropped modes, so these act on the mean in full.
         for _ in range(_REFINEMENTS if rest.any() else 0):
-            dual = (targets - mean) * posterior.precision / posterior.release
-            spill = self.gram @ dual - features @ (dual @ features) - rest * dual
-            mean = spill + posterior.leave_one_out(targets - spill)
-        variance = rest + posterior.variance * posterior.release
+            dual = (targets - mean) * posterior.precision / posterior.leave_one_out_factor
+            from_dropped = self.gram @ dual - features @ (dual @ features) - rest * dual
+            mean = from_dropped + posterior.leave_one_out(targets - from_dropped)
+        variance = rest + posterior.variance * posterior.leave_one_out_factor
         return Cavity(
             self.classes,
             counts,
@@ -162,5 +147,5 @@ class PoolMedium(Medium):
             targets=targets,
             mean=mean,
             posterior=variance,
-            features=posterior.psi * posterior.release[:, None],
+            features=posterior.psi * posterior.leave_one_out_factor[:, None],
         )

@@ -1,6 +1,6 @@
-"""The record of a self-consistent curve, and how it is put together from the subsamples."""
+"""The record of a cavity curve, and how it is put together from the subsamples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from feyncalc_nn._arrays import Floats
-from feyncalc_nn.data.generative import GenerativeTask
-from feyncalc_nn.data.pool import Pool
-from feyncalc_nn.regression.cavity.subsamples import Plan, population
+from feyncalc_nn.regression.cavity.subsamples import DrawnPools, Subsampling
 
 
 @dataclass(frozen=True, eq=False)
-class Resummed:
-    """A self-consistent curve.
+class CavityCurve:
+    """One observable of the cavity theory.
 
     Attributes:
         sizes: The numbers of training points.
@@ -40,15 +38,15 @@ class Resummed:
 
 
 @dataclass
-class Point:
+class SizeRecord:
     """What the subsamples have given at one size: for each, the mean and the other observables."""
 
     counts: tuple[int, ...]
-    plan: Plan | None = None
+    plan: Subsampling | None = None
     samples: list[dict[str, float]] = field(default_factory=list)
     refusal: str | None = None
     near_peak: bool = False
-    lumpy: bool = False
+    rare_inputs: bool = False
     ridgeless: bool = False
 
     def _column(self, observable: str) -> list[float]:
@@ -61,38 +59,36 @@ class Point:
         between = np.var(self._column("mean")) if observable in ("variance", "test-variance") else 0
         return float(np.mean(self._column(observable)) + between)
 
-    def pool_error(self, observable: str, available: Floats) -> float:
+    def pool_error(self, observable: str, pools: DrawnPools | None) -> float:
         """The standard error of that average which is due to the points in no subsample."""
-        if self.refusal or not self.plan or self.plan.repeats == 1:
+        if self.refusal or not pools or not self.plan or self.plan.repeats == 1:
             return 0.0
         # The 1 forgives the remainder that a split into equal parts leaves.
-        used = np.min(self.plan.repeats * (np.array(self.plan.per_class) + 1) / available)
+        used = np.min(self.plan.repeats * (np.array(self.plan.per_class) + 1) / pools.population)
         share = max(1 - used, 0) / self.plan.repeats
         return float(np.std(self._column(observable), ddof=1) * np.sqrt(share))
 
 
 def report(
-    task: Pool | GenerativeTask,
-    points: dict[int, Point],
-    sizes: tuple[int, ...],
+    pools: DrawnPools | None,
+    points: dict[int, SizeRecord],
+    sizes: Sequence[int],
     observable: str,
     settings: dict[str, Any],
-) -> Resummed:
+) -> CavityCurve:
     """The curve of one observable at ``sizes``, from the solved ``points`` in ascending order."""
-    errors = {n: point.pool_error(observable, population(task)) for n, point in points.items()}
-    split: dict[Plan, list[int]] = {}
+    errors = {n: point.pool_error(observable, pools) for n, point in points.items()}
+    split: dict[Subsampling, list[int]] = {}
     for size, point in points.items():
         if point.plan and point.plan.repeats > 1 and not point.refusal:
             split.setdefault(point.plan, []).append(size)
-    notes = [
-        _sampling_note(task, plan, at, max(errors[n] for n in at)) for plan, at in split.items()
-    ]
+    notes = [_sampling_note(pools, plan, at, errors) for plan, at in split.items() if pools]
     subsamples = [
         {"sizes": at, "per_class": list(plan.per_class), "count": plan.repeats}
         for plan, at in split.items()
     ]
     warnings = tuple(_warnings(points))
-    return Resummed(
+    return CavityCurve(
         sizes=np.array(sizes),
         value=np.array([points[size].value(observable) for size in sizes]),
         pool_error=np.array([errors[size] for size in sizes]),
@@ -102,17 +98,16 @@ def report(
     )
 
 
-def _sampling_note(task: Pool | GenerativeTask, plan: Plan, sizes: list[int], error: float) -> str:
-    points = f"{sum(plan.per_class):,} points"
-    if isinstance(task, Pool):
-        source = f"{plan.repeats} subsamples of {points} from the pool of {len(task):,}"
-    else:
-        source = f"{plan.repeats} drawn pools of {points}, as this task has no pool-free form"
+def _sampling_note(
+    pools: DrawnPools, plan: Subsampling, sizes: list[int], errors: dict[int, float]
+) -> str:
+    source = f"{plan.repeats} {pools.describe(sum(plan.per_class))}"
+    error = max(errors[size] for size in sizes)
     spread = f"; its standard error from that is at most {error:.2g}" if error else ""
     return f"At D = {_listed(sizes)} the resummed value is the average over {source}{spread}."
 
 
-def _notes(points: dict[int, Point]) -> Iterator[str]:
+def _notes(points: dict[int, SizeRecord]) -> Iterator[str]:
     if any(point.ridgeless for point in points.values()):
         yield (
             "The ridge is 0 or lost in the kernel's rounding, so the resummed value is the limit "
@@ -125,7 +120,7 @@ def _notes(points: dict[int, Point]) -> Iterator[str]:
         )
 
 
-def _warnings(points: dict[int, Point]) -> Iterator[str]:
+def _warnings(points: dict[int, SizeRecord]) -> Iterator[str]:
     refused: dict[str, list[int]] = {}
     for size, point in points.items():
         if point.refusal:
@@ -137,9 +132,9 @@ def _warnings(points: dict[int, Point]) -> Iterator[str]:
             f"D = {_listed(near)} is close to the interpolation peak, where the resummed variance, "
             "loss and error can be off by 10% or far more. Simulate, or raise the ridge."
         )
-    if lumpy := [size for size, point in points.items() if point.lumpy and not point.refusal]:
+    if rare := [n for n, point in points.items() if point.rare_inputs and not point.refusal]:
         yield (
-            f"At D = {_listed(lumpy)} a few rare inputs dominate the fit, so the resummed value is "
+            f"At D = {_listed(rare)} a few rare inputs dominate the fit, so the resummed value is "
             "doubtful: a variance can be off severalfold. Simulate, or raise the ridge."
         )
 

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from feyncalc_nn._arrays import Floats
-from feyncalc_nn.data.task import Task
 from feyncalc_nn.regression.cavity.iteration import Modes
 from feyncalc_nn.regression.cavity.observables import (
     Cavity,
@@ -15,17 +14,18 @@ from feyncalc_nn.regression.cavity.observables import (
     per_site,
     training_variance,
 )
+from feyncalc_nn.regression.definition import VARIANCES, Regression
 
 SMALLEST_KERNEL = 1e-280
 """The smallest mean diagonal of a kernel, both by itself and as a share of the ridge."""
 _NO_VARIABILITY = 1e-12
-_MOST_UNEVEN = 1.5
+_MAX_KAPPA_SPREAD = 1.5
 """The largest Var(1/κ)/⟨1/κ⟩² in a class. Past it, variances are often off by 20% or more."""
 _FAINTEST_MODE = 1e-12
 """A mode with less of the kernel's diagonal than this may be dropped as rounding."""
-_DUST = 1e-28
+_ROUNDING_VARIANCE = 1e-28
 """A feature that is fainter still varies by its own rounding alone."""
-_MOST_MISLEARNT = 0.01
+_MAX_ROUNDING_EFFECT = 0.01
 _SMALLEST_CONTRAST = 1e-10
 """What the variances and the error need, since they are made of the kernel's variation alone."""
 _LOST_IN_ROUNDING = (
@@ -34,8 +34,8 @@ _LOST_IN_ROUNDING = (
 )
 
 
-class Medium(ABC):
-    """The effective medium that stands for a random training set.
+class Solver(ABC):
+    """The cavity equations of one regression, solved size after size.
 
     It works in units in which the kernel's mean diagonal and the largest target are 1.
     """
@@ -52,7 +52,8 @@ class Medium(ABC):
     input_shares: Floats
     """Each varying input feature's share of the inputs' variance."""
 
-    def __init__(self, task: Task, ridge: float, scale: float, population: Floats) -> None:
+    def __init__(self, regression: Regression, scale: float, population: Floats) -> None:
+        task, ridge = regression.task, regression.ridge
         if scale < SMALLEST_KERNEL * max(ridge, 1):
             raise NoSolution("the kernel vanishes or underflows; raise the gains")
         self.task, self.scale, self.population = task, scale, population
@@ -86,11 +87,12 @@ class Medium(ABC):
             return np.inf
         return self.modes(counts).distance_to_peak(sum(counts), self.ridge)
 
-    def is_lumpy(self, cavity: Cavity) -> bool:
-        """Whether rare inputs dominate the fit, so that no average medium can stand for them."""
+    def dominated_by_rare_inputs(self, cavity: Cavity) -> bool:
+        """Whether rare inputs dominate the fit, so that no average κ can stand for them."""
         precision = cavity.kappa.min() / cavity.kappa
         return any(
-            cavity.average(precision**2, c) > (1 + _MOST_UNEVEN) * cavity.average(precision, c) ** 2
+            cavity.average(precision**2, c)
+            > (1 + _MAX_KAPPA_SPREAD) * cavity.average(precision, c) ** 2
             for c, count in enumerate(cavity.counts)
             if count
         )
@@ -106,8 +108,10 @@ class Medium(ABC):
         ridge, unlearnt = self.given_ridge / self.scale, modes.unlearnt(size, self.ridge)
         missed = signal / (signal + ridge + unlearnt) - signal / (signal + self.ridge + unlearnt)
         if dropped.any():
-            missed[dropped] = (signal / (signal + modes.kappa(size, max(ridge, _DUST))))[dropped]
-        if np.any(missed > _MOST_MISLEARNT):
+            missed[dropped] = (
+                signal / (signal + modes.kappa(size, max(ridge, _ROUNDING_VARIANCE)))
+            )[dropped]
+        if np.any(missed > _MAX_ROUNDING_EFFECT):
             raise NoSolution(_LOST_IN_ROUNDING)
 
     def solve(self, counts: tuple[int, ...]) -> Cavity:
@@ -123,7 +127,7 @@ class Medium(ABC):
 
     def observe(self, cavity: Cavity, wanted: set[str]) -> dict[str, float]:
         """The wanted observables of the test class, in the user's units."""
-        if self.contrast < _SMALLEST_CONTRAST and wanted - {"mean", "loss", "posterior-variance"}:
+        if self.contrast < _SMALLEST_CONTRAST and wanted & {*VARIANCES, "error"}:
             raise NoSolution(_LOST_IN_ROUNDING)
         test, squared = self.task.test_index, self.target_scale**2
         mean = cavity.average(cavity.mean, test)

@@ -9,12 +9,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from feyncalc_nn import _checks
 from feyncalc_nn._arrays import Floats, Indices
-from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.data.task import Task
 
 DEFAULT_MEMORY = 2 * 2**30
@@ -26,7 +28,7 @@ USUAL_POINTS = 2500
 TOTAL_POINTS = 20_000
 """Subsamples are added until they hold about this many points, or the whole pool."""
 MAX_SUBSAMPLES = 32
-MAX_POINTS = 30_000
+MAX_SUBSAMPLE_POINTS = 30_000
 """The largest subsample, whatever the memory: 54 GiB, and hours of work."""
 _USUAL_OCCUPANCY = 0.8
 
@@ -39,9 +41,13 @@ class Subsample:
     members: tuple[Indices, ...]
     population: Floats
 
+    @property
+    def rows(self) -> Indices:
+        return np.concatenate(self.members)
+
 
 @dataclass(frozen=True)
-class Plan:
+class Subsampling:
     """``repeats`` subsamples, each with ``per_class`` points of the classes."""
 
     per_class: tuple[int, ...]
@@ -58,73 +64,88 @@ class Plan:
         return all(n <= _USUAL_OCCUPANCY * points for n, points in pairs)
 
 
-def population(task: Pool | GenerativeTask) -> Floats:
-    """The points of each class; a task that can be sampled has infinitely many."""
-    if isinstance(task, Pool):
-        return np.array([len(members) for members in task.members], dtype=float)
-    return np.full(len(task.classes), np.inf)
+class DrawnPools:
+    """Stands in for a distribution by pools whose matrices fit in ``memory`` bytes."""
+
+    def __init__(self, task: Any, memory: int) -> None:
+        self.task = task
+        self.most_points = min(math.isqrt(memory // BYTES_PER_ENTRY), MAX_SUBSAMPLE_POINTS)
+        self.population = np.full(len(task.classes), np.inf)
+
+    def plans(self) -> Iterator[Subsampling]:
+        """Ever larger subsamples, up to the whole pool or the largest that fit."""
+        available, most = self.population, self.most_points
+        # A class with few training points, or none, still has to supply test points and averages.
+        shares = (3 * np.array(self.task.fractions) + 1 / len(available)) / 4
+        points = min(USUAL_POINTS, most)
+        while points < available.sum():
+            per_class = np.minimum(np.maximum(np.floor(points * shares), 2), available)
+            parts = np.ceil(available / per_class)
+            repeats = int(min(parts.max(), max(TOTAL_POINTS // points, 2), MAX_SUBSAMPLES))
+            if np.isfinite(parts).all() and points < most:
+                per_class = available // parts  # Equal parts leave no points over.
+            yield Subsampling(tuple(int(n) for n in per_class), repeats)
+            if points == most:
+                return
+            points = min(math.ceil(1.5 * points), most)
+        yield Subsampling(tuple(int(n) for n in available), 1)
+
+    def plan_for(self, counts: tuple[int, ...]) -> Subsampling | None:
+        """The smallest subsamples with room to spare, or else the largest, if those suffice."""
+        for plan in self.plans():
+            if plan.has_room(counts):
+                break
+        return plan if plan.holds(counts, self.task.test_index) else None
+
+    def largest_sizes(self) -> list[int]:
+        """The largest size that each plan serves, in ascending order."""
+        *smaller, last = self.plans()
+        tests: list[Any] = [plan.has_room for plan in smaller]
+        ends, size = set(), 0
+        for serves in [*tests, partial(last.holds, test=self.task.test_index)]:
+            # Counts need not grow with the size, so a bisection could step over a size that fails.
+            # Those of the base class do not refuse what a pool cannot supply.
+            while serves(Task.counts(self.task, size + 1)):
+                size += 1
+            ends.add(size)
+        return sorted(ends - {0})
+
+    def subsamples(self, plan: Subsampling, seed: int) -> Iterator[Subsample]:
+        for pool_seed in np.random.default_rng(seed).integers(2**32, size=plan.repeats):
+            pool = self.task.draw_pool(plan.per_class, int(pool_seed))
+            yield Subsample(pool, pool.members, self.population)
+
+    def describe(self, points: int) -> str:
+        return f"drawn pools of {points:,} points, as this task has no pool-free form"
 
 
-def most_points(memory: int) -> int:
-    """The largest subsample whose matrices fit in ``memory`` bytes."""
-    return min(math.isqrt(memory // BYTES_PER_ENTRY), MAX_POINTS)
+class SplitPool(DrawnPools):
+    """Subsamples of a pool. They overlap only once a class has been used up."""
 
+    def __init__(self, task: Pool, memory: int) -> None:
+        super().__init__(task, memory)
+        self.population = np.array([len(members) for members in task.members], dtype=float)
 
-def plans(task: Pool | GenerativeTask, memory: int) -> Iterator[Plan]:
-    """Ever larger subsamples, up to the whole pool or the largest that fit in ``memory``."""
-    available, most = population(task), most_points(memory)
-    # A class with few training points, or none, still has to supply test points and averages.
-    shares = (3 * np.array(task.fractions) + 1 / len(available)) / 4
-    points = min(USUAL_POINTS, most)
-    while points < available.sum():
-        per_class = np.minimum(np.maximum(np.floor(points * shares), 2), available)
-        parts = np.ceil(available / per_class)
-        repeats = int(min(parts.max(), max(TOTAL_POINTS // points, 2), MAX_SUBSAMPLES))
-        if isinstance(task, Pool) and points < most:
-            # Equal parts leave no points over.
-            per_class = available // parts
-        yield Plan(tuple(int(n) for n in per_class), repeats)
-        if points == most:
-            return
-        points = min(math.ceil(1.5 * points), most)
-    yield Plan(tuple(int(n) for n in available), 1)
-
-
-def plan_for(task: Pool | GenerativeTask, counts: tuple[int, ...], memory: int) -> Plan | None:
-    """The smallest subsamples with room to spare for ``counts``, or else the largest, if any do."""
-    for plan in plans(task, memory):
-        if plan.has_room(counts):
-            break
-    return plan if plan.holds(counts, task.test_index) else None
-
-
-def largest_sizes(task: Pool | GenerativeTask, memory: int) -> list[int]:
-    """The largest size that each plan serves, in ascending order."""
-    *smaller, last = plans(task, memory)
-    tests = [plan.has_room for plan in smaller] + [partial(last.holds, test=task.test_index)]
-    ends = []
-    size = 0
-    for serves in tests:
-        # Counts need not grow with the size, so a bisection could step over a size that fails.
-        # Those of the base class do not refuse what a pool cannot supply.
-        while serves(Task.counts(task, size + 1)):
-            size += 1
-        ends.append(size)
-    return sorted(set(ends) - {0})
-
-
-def subsamples(task: Pool | GenerativeTask, plan: Plan, seed: int) -> Iterator[Subsample]:
-    """The plan's subsamples. They overlap only once a class has been used up."""
-    rng, whole = np.random.default_rng(seed), population(task)
-    if isinstance(task, Pool):
-        shuffled = [rng.permutation(members) for members in task.members]
+    def subsamples(self, plan: Subsampling, seed: int) -> Iterator[Subsample]:
+        rng = np.random.default_rng(seed)
+        shuffled = [rng.permutation(members) for members in self.task.members]
         for k in range(plan.repeats):
             members = tuple(
                 np.sort(points.take(np.arange(k * n, (k + 1) * n), mode="wrap"))
                 for points, n in zip(shuffled, plan.per_class, strict=True)
             )
-            yield Subsample(task, members, whole)
-    else:
-        for pool_seed in rng.integers(2**32, size=plan.repeats):
-            pool = task.draw_pool(plan.per_class, int(pool_seed))
-            yield Subsample(pool, pool.members, whole)
+            yield Subsample(self.task, members, self.population)
+
+    def describe(self, points: int) -> str:
+        return f"subsamples of {points:,} points from the pool of {len(self.task):,}"
+
+
+def pools_for(task: Task, memory: int) -> DrawnPools | None:
+    """The pools on which a task is solved; None if it has equations that need none."""
+    if isinstance(task, SyntheticTask):
+        return None
+    return SplitPool(task, memory) if isinstance(task, Pool) else DrawnPools(task, memory)
+
+
+def check_memory(memory: Any) -> int:
+    return _checks.integer("memory (in bytes)", memory, minimum=SMALLEST_MEMORY)

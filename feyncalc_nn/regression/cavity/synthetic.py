@@ -12,6 +12,7 @@ matrix Λ_j. The targets live on level 0; the other levels only add variance.
 
 import math
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -20,10 +21,11 @@ from scipy.special import gammaln, xlog1py, xlogy
 
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.synthetic import SyntheticTask
-from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.kernels.protocol import Kernel, affine_form
 from feyncalc_nn.regression.cavity.iteration import Modes, fixed_point
-from feyncalc_nn.regression.cavity.medium import Medium
 from feyncalc_nn.regression.cavity.observables import Cavity, NoSolution, per_site
+from feyncalc_nn.regression.cavity.solver import Solver
+from feyncalc_nn.regression.definition import Regression
 
 MAX_DIM = 10**7
 """Beyond this, log-factorials lose the digits that the hypergeometric weights need."""
@@ -65,7 +67,7 @@ def _shells(dim: int, p: float) -> Floats:
     return n[binomial_weights(n, dim, p) > _RAREST]
 
 
-def _levels(shells: Floats, dim: int, network: Network) -> Iterator[tuple[int, Floats]]:
+def _levels(shells: Floats, dim: int, kernel: Kernel) -> Iterator[tuple[int, Floats]]:
     """d_j and Λ_j = E[k p_j]/√d_j, with the p_j from their three-term recurrence."""
     a, b = shells[:, None], shells[None, :]
     variance = a * b * (dim - a) * (dim - b) / (dim**2 * max(dim - 1, 1))
@@ -75,7 +77,7 @@ def _levels(shells: Floats, dim: int, network: Network) -> Iterator[tuple[int, F
     overlap = np.where(weights > 0, 1 - 2 * (a + b - 2 * shared) / dim, 0)
     # Many pairs of shells share each overlap, and a deep network is costly to evaluate.
     distinct, where = np.unique(overlap, return_inverse=True)
-    kernel = network.kernel_map(distinct, 1.0, 1.0)[where]
+    remainder = kernel.kernel_map(distinct, 1.0, 1.0)[where]
 
     def expect(values: Floats) -> Floats:
         return np.sum(weights * values, axis=-1, keepdims=True)
@@ -83,14 +85,14 @@ def _levels(shells: Floats, dim: int, network: Network) -> Iterator[tuple[int, F
     highest = np.minimum(np.minimum(a, dim - a), np.minimum(b, dim - b))
     position = _OFFSETS - expect(_OFFSETS)
     lower, polynomial = np.zeros_like(weights), np.ones_like(weights)
-    for j in range(min(dim // 2, 1 if network.affine else dim) + 1):
+    for j in range(min(dim // 2, 1 if affine_form(kernel) else dim) + 1):
         copies = math.comb(dim, j) - (math.comb(dim, j - 1) if j else 0)
         if copies > MAX_DEGENERACY:
             return
-        coefficient = expect(kernel * polynomial)
+        coefficient = expect(remainder * polynomial)
         yield copies, coefficient[..., 0] / math.sqrt(copies)
         # Taking each level out of the kernel keeps its rounding from leaking into the next.
-        kernel = kernel - coefficient * polynomial
+        remainder = remainder - coefficient * polynomial
         higher = position * polynomial
         higher -= expect(higher * polynomial) * polynomial + expect(higher * lower) * lower
         norm = np.sqrt(expect(higher**2))
@@ -123,7 +125,7 @@ def _posterior_mean(features: Floats, precision: Floats, targets: Floats) -> Flo
     return features @ solve_triangular(upper, projected)
 
 
-class SyntheticMedium(Medium):
+class SyntheticSolver(Solver):
     """With t_n = n_c π_n/κ_n and G_j = (1 + Λ_j diag t)⁻¹ Λ_j, the equations are
 
     h_n = k(x, x) − Σ_j d_j (Λ_j − G_j)_nn − 2⟨G₀(n, ·)⟩ + ⟨⟨G₀⟩⟩,      f = G₀ (t y).
@@ -131,12 +133,13 @@ class SyntheticMedium(Medium):
 
     SMALLEST_RIDGE = 1e-16
 
-    def __init__(self, task: SyntheticTask, network: Network, ridge: float) -> None:
-        self.dim, self.p = int(task.dim or 0), task.p
+    def __init__(self, regression: Regression) -> None:
+        task = cast(SyntheticTask, regression.task)
+        kernel, self.dim, self.p = regression.kernel, task.dim, task.p
         if self.dim > MAX_DIM:
             raise NoSolution(f"dim is above {MAX_DIM:,}")
-        super().__init__(task, ridge, float(network.diagonal(1.0)), np.full(2, np.inf))
-        self.contrast = 1 - float(network.kernel_map([-1.0, 0.0], 1.0, 1.0).min()) / self.scale
+        super().__init__(regression, float(kernel.diagonal(1.0)), np.full(2, np.inf))
+        self.contrast = 1 - float(kernel.kernel_map(np.array([-1, 0]), 1.0, 1.0).min()) / self.scale
         self.input_shares = np.array([1 / self.dim])
         self.shells = _shells(self.dim, self.p)
         count = len(self.shells)
@@ -145,10 +148,10 @@ class SyntheticMedium(Medium):
         both = np.concatenate([self.shells, self.dim - self.shells])
         self.levels = [
             (float(copies), _features(matrix / self.scale))
-            for copies, matrix in _levels(both, self.dim, network)
+            for copies, matrix in _levels(both, self.dim, kernel)
         ]
         self.rest = np.zeros(len(both))
-        if not network.affine:
+        if not affine_form(kernel):
             resolved = sum(copies * np.sum(phi**2, axis=1) for copies, phi in self.levels)
             self.rest = np.maximum(1 - resolved, 0)
         self.variability = self._update(np.zeros(len(both)))[0]
@@ -190,12 +193,12 @@ class SyntheticMedium(Medium):
             directions=directions,
         )
 
-    def is_lumpy(self, cavity: Cavity) -> bool:
+    def dominated_by_rare_inputs(self, cavity: Cavity) -> bool:
         size = sum(cavity.counts)
         flips = size * min(self.p, 1 - self.p)
         # One flip moves a point by 4/N in square, and only a smaller ridge lets the fit follow it.
         sparse = 0 < flips <= _FEW_FLIPS and size >= self.dim and self.ridge < 2 / self.dim
-        return sparse or super().is_lumpy(cavity)
+        return sparse or super().dominated_by_rare_inputs(cavity)
 
     def _test_points(self, mean: Floats, spread: Floats) -> tuple[Floats, Floats, Floats]:
         weights, mean, spread = super()._test_points(mean, spread)

@@ -2,33 +2,37 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from feyncalc_nn import _checks
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.regression.moments.multigraphs import Graph, Point, components, graph
+from feyncalc_nn.regression.moments.multigraphs import Graph, Point, connected_parts, graph
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class KernelMoments:
     """The cumulants of a network's kernel on a task. ``kernel_moments`` builds them.
 
     Attributes:
         n_classes: The number of classes.
         order: The highest order in 1/N_dim. It takes in the cumulants of up to order + 1 entries.
+
+    >>> moments = fc.kernel_moments(fc.SyntheticTask(p=0.8, dim=50))
+    >>> sum(moments.cumulant([(0, 1), (0, 1)], classes=[0, 0]))  # The variance of one entry.
+    Fraction(272, 15625)
     """
 
-    def __init__(self, n_classes: int, order: int, settings: dict[str, Any]) -> None:
-        self._n_classes, self._order, self._settings = n_classes, order, settings
-        self._known: dict[Graph, tuple[Any, ...]] = {}
-
-    @property
-    def n_classes(self) -> int:
-        return self._n_classes
-
-    @property
-    def order(self) -> int:
-        return self._order
+    n_classes: int
+    order: int
+    _parts: Callable[[Graph], Sequence[Any]]
+    """The parts by order, for a connected graph of at most order + 1 edges."""
+    _settings: dict[str, Any]
+    _replicates: tuple["KernelMoments", ...] = ()
+    _known: dict[Graph, tuple[Any, ...]] = field(default_factory=dict)
 
     def cumulant(self, pairs: Sequence[Sequence[int]], classes: Sequence[int]) -> tuple[Any, ...]:
         """The joint cumulant of the entries K[i, j], for (i, j) in ``pairs``, without the ridge.
@@ -43,8 +47,8 @@ class KernelMoments:
             # A cumulant of k entries begins at order k − 1.
             return (0,) * (self.order + 1)
         if edges not in self._known:
-            connected = len(components(edges)) == 1
-            parts = tuple(self._cumulant(edges)) if connected else (0,) * (self.order + 1)
+            connected = len(connected_parts(edges)) == 1
+            parts = tuple(self._parts(edges)) if connected else (0,) * (self.order + 1)
             if any(isinstance(part, float) and not math.isfinite(part) for part in parts):
                 raise InputError(
                     "the kernel's cumulants overflow: lower the gains, the depth or the scale "
@@ -54,20 +58,17 @@ class KernelMoments:
         return self._known[edges]
 
     def standard_error(self, pairs: Sequence[Sequence[int]], classes: Sequence[int]) -> float:
-        """The uncertainty that a pool's size leaves in the cumulant; 0 for an analytic task."""
+        """What a pool's size leaves open in ``cumulant(pairs, classes)``; 0 if analytic."""
         self._graph(pairs, classes)
         values = [sum(replicate.cumulant(pairs, classes)) for replicate in self.replicates()]
-        if not values:
-            return 0.0
-        mean = math.fsum(values) / len(values)
-        return math.sqrt(1 - 1 / len(values)) * math.hypot(*(value - mean for value in values))
+        return float(jackknife_error(values)) if values else 0.0
 
     def replicates(self) -> tuple["KernelMoments", ...]:
         """Jackknife copies, each measured without one of G groups of the pool; () if analytic.
 
         A quantity x that is computed from each has the variance (G − 1)/G · Σ (x − mean x)².
         """
-        return ()
+        return self._replicates
 
     def settings(self) -> dict[str, Any]:
         """How the cumulants were obtained, as JSON. ``method`` is exact, expanded or measured."""
@@ -76,14 +77,6 @@ class KernelMoments:
     def __repr__(self) -> str:
         shown = ", ".join(f"{key}={value!r}" for key, value in self.settings().items())
         return f"<KernelMoments n_classes={self.n_classes}, {shown}>"
-
-    def _cumulant(self, edges: Graph) -> Sequence[Any]:
-        """The parts by order, for a connected graph of at most order + 1 edges."""
-        raise NotImplementedError
-
-    def _whole(self, edges: Graph, value: Any) -> list[Any]:
-        """A cumulant of k entries that is all of order k − 1."""
-        return [value if n == len(edges) - 1 else 0 * value for n in range(self.order + 1)]
 
     def _graph(self, pairs: Any, classes: Any) -> Graph:
         try:
@@ -104,3 +97,10 @@ class KernelMoments:
             return Point(number, _checks.integer("each class index", indices[number], maximum=last))
 
         return graph((point(i), point(j)) for i, j in ends)
+
+
+def jackknife_error(replicates: Sequence[Any]) -> Any:
+    """√((G − 1)/G · Σ (x − mean x)²), along the first axis."""
+    # hypot adds the squares without overflow or underflow.
+    spread = np.hypot.reduce(np.array(replicates) - np.mean(replicates, axis=0), axis=0)
+    return spread * np.sqrt(1 - 1 / len(replicates))

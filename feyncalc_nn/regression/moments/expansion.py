@@ -2,8 +2,8 @@
 
 An entry of the kernel is f(overlap, norm, norm). Expanded about the means, it is a polynomial
 in their fluctuations, whose k-th cumulants are of order k − 1. A moment of d fluctuations then
-begins at order d/2, so order n needs f through degree 2n. At order 1 this gives (56) to (63) of
-Lindner et al., and the shift of the mean f″·Var/2 that their (55) leaves out.
+begins at order d/2, so order n needs f through degree 2n. At order 1 this gives Eqs. (56) to (63)
+of Lindner et al. (2023), and the shift of the mean f″·Var/2 that their (55) leaves out.
 
 The numbers may be floats or SymPy expressions.
 """
@@ -28,7 +28,7 @@ def arguments(edge: Edge) -> Graph:
     return (edge,) if a == b else (edge, (a, a), (b, b))
 
 
-class Expansion:
+class CumulantExpansion:
     """The kernel's cumulants through ``order``.
 
     ``overlaps`` gives the cumulants of the overlaps. ``taylor`` gives an entry's Taylor

@@ -1,20 +1,21 @@
 """From a task and a network to the cumulants of the kernel."""
 
 from functools import partial
-
-import numpy as np
+from typing import cast
 
 from feyncalc_nn import _checks
+from feyncalc_nn._exact import simplest_ratio
 from feyncalc_nn.data.mixture import GaussianMixture
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.kernels.network import Network, check_network
+from feyncalc_nn.kernels.protocol import Kernel, affine_form, check_kernel
+from feyncalc_nn.regression.definition import LINEAR_REGRESSION, check_task
 from feyncalc_nn.regression.moments.base import KernelMoments
 from feyncalc_nn.regression.moments.gaussian import GaussianOverlaps
-from feyncalc_nn.regression.moments.mapped import AffineMoments, ExpandedMoments, Overlaps, as_typed
-from feyncalc_nn.regression.moments.measured import MeasuredMoments, PoolEstimates
+from feyncalc_nn.regression.moments.mapped import ExpandedParts, Overlaps, affine_parts
+from feyncalc_nn.regression.moments.measured import PoolEstimates
 from feyncalc_nn.regression.moments.synthetic import overlap_cumulant
 
 MAX_EXPANDED_ORDER = 5
@@ -24,51 +25,70 @@ MAX_EXPANDED_MIXTURE_ORDER = 3
 
 
 def kernel_moments(
-    task: Task, network: Network | None = None, *, order: int = 1, mean_shift: bool = True
+    task: Task, network: Kernel | None = None, *, order: int = 1, mean_shift: bool = True
 ) -> KernelMoments:
     """The cumulants of the network's kernel that a theory of the given order needs.
 
     On a synthetic task or a Gaussian mixture they are exact for a linear network (the default),
     and otherwise expanded in 1/N_dim. On a pool they are measured, over distinct samples.
 
-    ``mean_shift=False`` is the approximation of Lindner et al., (55) to (58): the kernel map is
-    linearised about the mean overlaps, so their fluctuations do not move the mean kernel.
+    Args:
+        task: The data.
+        network: Gives the kernel.
+        order: The highest order in 1/N_dim.
+        mean_shift: False linearises the kernel map about the mean overlaps, whose fluctuations
+            then do not move the mean kernel, as in Eqs. (55) to (58) of Lindner et al. (2023).
+
+    Returns:
+        The joint cumulants of up to order + 1 entries, each computed when it is asked for.
+
+    >>> fc.kernel_moments(fc.SyntheticTask(p=0.8)).cumulant([(0, 1)], classes=[0, 1])[0]
+    Fraction(-9, 25)
     """
-    network = Network() if network is None else check_network(network)
-    order = _checks.integer("order", order)
-    if not isinstance(mean_shift, bool | np.bool_):
-        raise InputError(f"mean_shift must be True or False, not {mean_shift!r}")
-    linear = network.affine is not None
-
-    if isinstance(task, Pool):
-        if mean_shift or linear:
-            return MeasuredMoments(PoolEstimates(task, network, order))
-        return MeasuredMoments(PoolEstimates(task, Network(), order), linearised=network)
-
+    check_task(task)
+    kernel = LINEAR_REGRESSION if network is None else check_kernel(network)
+    order, mean_shift = _checks.integer("order", order), _checks.boolean("mean_shift", mean_shift)
+    affine = affine_form(kernel)
     overlaps: Overlaps
-    if isinstance(task, SyntheticTask):
-        overlaps = partial(overlap_cumulant, u=(2 * as_typed(task.p) - 1) ** 2, dim=task.dim)
-        highest = order if linear else MAX_EXPANDED_ORDER
-    elif isinstance(task, GaussianMixture):
-        overlaps = GaussianOverlaps(task)
-        highest = MAX_MIXTURE_ORDER if linear else MAX_EXPANDED_MIXTURE_ORDER
-    else:
-        raise InputError(
-            f"task must be a SyntheticTask, GaussianMixture or Pool, not a {type(task).__name__}"
-        )
+    match task:
+        case Pool():
+            return _measured(task, kernel, order, mean_shift or affine is not None)
+        case SyntheticTask(p=p):
+            overlaps = partial(overlap_cumulant, u=(2 * simplest_ratio(p) - 1) ** 2, dim=task.dim)
+            highest, fixed_norms = order if affine else MAX_EXPANDED_ORDER, True
+        case _:
+            overlaps, fixed_norms = GaussianOverlaps(cast(GaussianMixture, task)), False
+            highest = MAX_MIXTURE_ORDER if affine else MAX_EXPANDED_MIXTURE_ORDER
     if order > highest:
         raise InputError(
-            f"order must be at most {highest} for a {'' if linear else 'non-'}linear network "
+            f"order must be at most {highest} for a {'' if affine else 'non-'}linear network "
             f"on a {type(task).__name__}, not {order}"
         )
-
-    if network.affine is not None:
-        return AffineMoments(overlaps, network.affine, len(task.classes), order)
-    return ExpandedMoments(
-        overlaps,
-        network,
-        len(task.classes),
-        order,
-        mean_shift=bool(mean_shift),
-        fixed_norms=isinstance(task, SyntheticTask),
+    if affine:
+        scale, offset = map(simplest_ratio, affine)
+        exact = partial(affine_parts, overlaps, scale, offset, order)
+        return KernelMoments(len(task.classes), order, exact, {"method": "exact"})
+    expanded = ExpandedParts(
+        overlaps, kernel, order, mean_shift=mean_shift, fixed_norms=fixed_norms
     )
+    settings = {"method": "expanded", "mean_shift": mean_shift}
+    return KernelMoments(len(task.classes), order, expanded, settings)
+
+
+def _measured(pool: Pool, kernel: Kernel, order: int, mean_shift: bool) -> KernelMoments:
+    """Without ``mean_shift`` the overlaps are measured, and pass through the linearised map."""
+    estimates = PoolEstimates(pool, kernel if mean_shift else LINEAR_REGRESSION, order)
+    settings = {
+        "method": "measured",
+        "mean_shift": mean_shift,
+        "pool_sizes": estimates.class_sizes,
+        "jackknife_groups": estimates.tiles.groups,
+    }
+    whole, *copies = (
+        partial(affine_parts, measured, 1, 0, order)
+        if mean_shift
+        else ExpandedParts(measured, kernel, order, mean_shift=False, fixed_norms=False)
+        for measured in (partial(estimates, copy) for copy in range(estimates.tiles.groups + 1))
+    )
+    replicates = tuple(KernelMoments(len(pool.classes), order, parts, settings) for parts in copies)
+    return KernelMoments(len(pool.classes), order, whole, settings, replicates)

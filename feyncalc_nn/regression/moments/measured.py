@@ -16,17 +16,15 @@ import numpy as np
 
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.kernels.network import Network
-from feyncalc_nn.regression.moments.base import KernelMoments
+from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.moments.graph_sums import GraphSums, memory_needed
-from feyncalc_nn.regression.moments.mapped import ExpandedMoments
 from feyncalc_nn.regression.moments.multigraphs import (
     Graph,
     Point,
-    components,
+    connected_parts,
     graph,
+    groupings,
     moebius,
-    partitions,
 )
 from feyncalc_nn.regression.moments.tiles import Tiles
 
@@ -36,27 +34,27 @@ MAX_BYTES = 3 * 2**29
 
 
 class PoolEstimates:
-    """``estimates(graph)`` is the cumulant in each copy: the whole pool, then the jackknife's."""
+    """``estimates(copy, graph)`` is a cumulant on the whole pool (0) or a jackknife copy."""
 
-    def __init__(self, pool: Pool, network: Network, order: int) -> None:
+    def __init__(self, pool: Pool, kernel: Kernel, order: int) -> None:
         _check_pool(pool, order)
-        self.order, self.class_sizes = order, [len(members) for members in pool.members]
+        self.class_sizes = [len(members) for members in pool.members]
         # Overflow is refused when a cumulant is asked for, with its cause.
         with np.errstate(over="ignore", invalid="ignore"):
-            self.tiles = Tiles(pool, network)
+            self.tiles = Tiles(pool, kernel)
             self.sums = GraphSums(self.tiles, order + 1)
         self.counts = [self.sums.counts(c) for c in range(len(self.class_sizes))]
         self.cumulants: dict[Graph, np.ndarray] = {}
         self.moments: dict[Graph, np.ndarray] = {}
 
-    def __call__(self, edges: Graph) -> np.ndarray:
+    def __call__(self, copy: int, edges: Graph) -> float:
         if edges not in self.cumulants:
             with np.errstate(over="ignore", invalid="ignore"):
                 self.cumulants[edges] = self._centre(edges) + sum(
                     moebius(len(blocks)) * self._moment(_side_by_side(blocks))
-                    for blocks in partitions(edges)
+                    for blocks in groupings(edges)
                 )
-        return self.cumulants[edges]
+        return float(self.cumulants[edges][copy])
 
     def _centre(self, edges: Graph) -> Any:
         if len(edges) > 1:
@@ -81,7 +79,7 @@ class PoolEstimates:
 
 def _side_by_side(blocks: Sequence[Graph]) -> Graph:
     """The blocks as one graph in which they share no point."""
-    parts = sorted(part for block in blocks for part in components(block))
+    parts = sorted(part for block in blocks for part in connected_parts(block))
     # A connected part of n edges has at most n + 1 points.
     offsets = itertools.accumulate((len(part) + 1 for part in parts), initial=0)
     return graph(
@@ -91,7 +89,7 @@ def _side_by_side(blocks: Sequence[Graph]) -> Graph:
     )
 
 
-_components = cache(components)
+_connected_parts = cache(connected_parts)
 
 
 def _mergers(edges: Graph) -> dict[tuple[Graph, ...], int]:
@@ -101,7 +99,7 @@ def _mergers(edges: Graph) -> dict[tuple[Graph, ...], int]:
         merged = {point: block[0] for block in blocks for point in block}
         # The kernel's diagonal is held apart, so joining the ends of an entry gives 0.
         if all(a == b or merged[a] != merged[b] for a, b in edges):
-            parts = _components(graph((merged[a], merged[b]) for a, b in edges))
+            parts = _connected_parts(graph((merged[a], merged[b]) for a, b in edges))
             weights[tuple(sorted(parts))] += math.prod(moebius(len(block)) for block in blocks)
     return weights
 
@@ -111,7 +109,7 @@ def _mergeable(edges: Graph) -> Iterator[list[tuple[Point, ...]]]:
     by_class: dict[int, tuple[Point, ...]] = {}
     for point in sorted({point for edge in edges for point in edge}):
         by_class[point.class_index] = (*by_class.get(point.class_index, ()), point)
-    for choice in itertools.product(*map(partitions, by_class.values())):
+    for choice in itertools.product(*map(groupings, by_class.values())):
         yield list(itertools.chain(*choice))
 
 
@@ -137,43 +135,3 @@ def _check_pool(pool: Pool, order: int) -> None:
             f"{needed / 2**30:.2f} GiB, and the limit is {MAX_BYTES / 2**30:g}: lower the order, "
             "or use fewer points (Pool.subsample) or classes"
         )
-
-
-class MeasuredMoments(KernelMoments):
-    """One copy of a pool's estimates.
-
-    If ``linearised`` is given, the estimates are of the overlaps, and pass through the linearised
-    map of that network.
-    """
-
-    def __init__(
-        self, estimates: PoolEstimates, linearised: Network | None = None, copy: int = 0
-    ) -> None:
-        settings = {
-            "method": "measured",
-            "mean_shift": linearised is None,
-            "pool_sizes": estimates.class_sizes,
-            "jackknife_groups": estimates.tiles.groups,
-        }
-        super().__init__(len(estimates.class_sizes), estimates.order, settings)
-        self._estimates, self._copy = estimates, copy
-        self._replicates: tuple[KernelMoments, ...] = ()
-        if copy == 0:
-            copies = range(1, estimates.tiles.groups + 1)
-            self._replicates = tuple(MeasuredMoments(estimates, linearised, n) for n in copies)
-        self._mapped = None
-        if linearised is not None:
-            self._mapped = ExpandedMoments(
-                self._estimate, linearised, self.n_classes, self.order, mean_shift=False
-            )
-
-    def replicates(self) -> tuple[KernelMoments, ...]:
-        return self._replicates
-
-    def _estimate(self, edges: Graph) -> float:
-        return float(self._estimates(edges)[self._copy])
-
-    def _cumulant(self, edges: Graph) -> Sequence[Any]:
-        if self._mapped is not None:
-            return self._mapped._cumulant(edges)
-        return self._whole(edges, self._estimate(edges))

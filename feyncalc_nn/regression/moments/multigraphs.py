@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
+from feyncalc_nn._combinatorics import components, partitions
+
 
 class Point(NamedTuple):
     """A sample. Points with different numbers are distinct and independent."""
@@ -31,14 +33,11 @@ def graph(edges: Iterable[Edge]) -> Graph:
     return tuple(sorted((new[min(edge)], new[max(edge)]) for edge in edges))
 
 
-def components(edges: Graph) -> list[Graph]:
-    """The connected parts."""
-    parts: list[list[Edge]] = []
-    for edge in edges:
-        touching = [part for part in parts if any(set(edge) & set(other) for other in part)]
-        parts = [part for part in parts if part not in touching]
-        parts.append([edge, *itertools.chain(*touching)])
-    return [graph(part) for part in parts]
+def connected_parts(edges: Graph) -> list[Graph]:
+    count = max(b.number for _, b in edges) + 1
+    labels = components(count, ((a.number, b.number) for a, b in edges))
+    touched = dict.fromkeys(labels[a.number] for a, _ in edges)
+    return [graph(e for e in edges if labels[e[0].number] == label) for label in touched]
 
 
 def splits(items: tuple[T, ...]) -> Iterator[tuple[int, tuple[T, ...], tuple[T, ...]]]:
@@ -57,15 +56,12 @@ def splits(items: tuple[T, ...]) -> Iterator[tuple[int, tuple[T, ...], tuple[T, 
         yield number, tuple(block), tuple(rest)
 
 
-def partitions(items: tuple[T, ...]) -> Iterator[tuple[tuple[T, ...], ...]]:
-    """Every partition of the items' positions into blocks."""
-    if not items:
-        yield ()
-        return
-    for blocks in partitions(items[1:]):
-        yield ((items[0],), *blocks)
-        for index, block in enumerate(blocks):
-            yield (*blocks[:index], (items[0], *block), *blocks[index + 1 :])
+def groupings(items: tuple[T, ...]) -> list[list[tuple[T, ...]]]:
+    """Every partition of the items' positions, as blocks of items."""
+    return [
+        [tuple(x for i, x in enumerate(items) if labels[i] == n) for n in set(labels)]
+        for labels in partitions(len(items))
+    ]
 
 
 def moebius(size: int) -> int:

@@ -1,4 +1,4 @@
-"""The map from input to output moments as formulas: (54) to (63) of Lindner et al., corrected.
+"""The map from input to output moments in SymPy: Eqs. (54) to (63) of Lindner et al. (2023).
 
 Nothing here is typed in. The layers are run on symbols and differentiated, and the moments come
 from the expansion that also gives the numbers.
@@ -15,7 +15,8 @@ from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.formulas import Recursion, layer_recursion
 from feyncalc_nn.kernels.network import Network, check_network
-from feyncalc_nn.regression.moments.expansion import Expansion
+from feyncalc_nn.regression.definition import check_ridge
+from feyncalc_nn.regression.moments.expansion import CumulantExpansion
 from feyncalc_nn.regression.moments.multigraphs import Edge, Graph, Point
 from feyncalc_nn.regression.moments.synthetic import overlap_cumulant
 
@@ -39,7 +40,9 @@ _ENTRIES: dict[str, Graph] = {
 
 @dataclass(frozen=True, repr=False)
 class MomentMap:
-    """The moments (38) of the output kernel within one class of the synthetic task.
+    """The moments of the output kernel within one class of the synthetic task.
+
+    They are those of Eq. (38) of Lindner et al. (2023), whose numbering is used below.
 
     Attributes:
         a: The diagonal, with the ridge sigma_reg².
@@ -50,6 +53,9 @@ class MomentMap:
             diagonal a_l and the entry b_l at the mean overlap u, and chi_l = ∂b_l/∂b_(l−1).
         kernel: E φ(h_α) φ(h_β) for any K_aa, K_bb and K_ab, which is (53).
         slope_kernel: Its derivative in K_ab, E φ′(h_α) φ′(h_β), which is (57) and (59).
+
+    >>> round(fc.moment_map(fc.Network()).evaluate(fc.SyntheticTask(p=0.8))["b"], 6)
+    0.36
     """
 
     a: sp.Expr
@@ -62,7 +68,7 @@ class MomentMap:
     _recursion: Recursion = field(compare=False)
 
     def written_out(self, name: str) -> sp.Expr:
-        """The moment a, b, K or v in terms of u, N_dim, the gains and the ridge alone."""
+        """The moment ``name`` (a, b, K or v) in terms of u, N_dim, the gains and the ridge."""
         _checks.choice("name", name, _ENTRIES)
         if self._recursion.depth > MAX_WRITTEN_OUT_DEPTH:
             raise InputError(
@@ -75,13 +81,13 @@ class MomentMap:
         return getattr(self, name).xreplace(known)
 
     def evaluate(self, task: SyntheticTask, *, ridge: float = 0.0) -> dict[str, float]:
-        """The four moments for a task, at the network's own gains."""
+        """The four moments by name, for a ``task`` and a ``ridge``."""
         if not isinstance(task, SyntheticTask):
             raise InputError(
                 f"task must be a SyntheticTask, not a {type(task).__name__}; "
                 "kernel_moments serves the others"
             )
-        squares = {**self._recursion.squares, _RIDGE: _checks.real("ridge", ridge, minimum=0)}
+        squares = {**self._recursion.squares, _RIDGE: check_ridge(ridge)}
         known = {symbol: sp.sqrt(sp.Float(value, 50)) for symbol, value in squares.items()}
         known |= {_U: (2 * sp.Float(task.p, 50) - 1) ** 2, _DIM: sp.Integer(task.dim)}
         for symbol, expression in self.definitions.items():
@@ -125,13 +131,20 @@ def _tidy(part: sp.Expr) -> sp.Expr:
 def moment_map(network: Network, *, order: int = 1, mean_shift: bool = True) -> MomentMap:
     """Derive a, b, K and v for the synthetic task, through ``order`` in 1/N_dim.
 
-    The network gives the depth and the activation (linear, erf or ReLU). Its gains become symbols,
-    as do its bias and skip unless they are 0. ``mean_shift=False`` linearises the kernel map, as
-    Lindner et al. do.
+    Args:
+        network: Gives the depth and the activation (linear, erf or ReLU). Its gains become
+            symbols, as do its bias and skip unless they are 0.
+        order: 1 or 2. Order 1 gives Eqs. (54) to (63) of Lindner et al. (2023), corrected.
+        mean_shift: False linearises the kernel map, as that paper does.
+
+    Returns:
+        The four formulas, with the abbreviations that they use.
+
+    >>> fc.moment_map(fc.Network()).written_out("b")
+    sigma_v**2*u
     """
     order = _checks.integer("order", order, minimum=1, maximum=MAX_SYMBOLIC_ORDER)
-    if not isinstance(mean_shift, bool):
-        raise InputError(f"mean_shift must be True or False, not {mean_shift!r}")
+    mean_shift = _checks.boolean("mean_shift", mean_shift)
     recursion = layer_recursion(check_network(network), _U, 2 * order if mean_shift else 1)
     second = {
         overlap_cumulant(_ENTRIES[name], u=_U, dim=1): symbol
@@ -147,7 +160,7 @@ def moment_map(network: Network, *, order: int = 1, mean_shift: bool = True) -> 
             return {(0,): recursion.diagonal}
         return {(k,): d / sp.factorial(k) for k, d in enumerate(recursion.derivatives)}
 
-    expansion = Expansion(overlaps, taylor, order)
+    expansion = CumulantExpansion(overlaps, taylor, order)
     a, b, K, v = (sp.Add(*map(_tidy, expansion.cumulant(e))) for e in _ENTRIES.values())
     a += _RIDGE**2
 

@@ -1,4 +1,4 @@
-"""Exact cumulants of the overlaps on the synthetic task: (15) of Lindner et al., at any order."""
+"""Exact cumulants of the overlaps on the synthetic task: Eq. (15) of Lindner et al. (2023)."""
 
 from collections import Counter
 from functools import cache

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from feyncalc_nn.data.pool import Pool
-from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.kernels.gram import pool_gram
+from feyncalc_nn.kernels.protocol import Kernel
 
 GROUPS = 10
 """Jackknife groups. With ten, a standard error is itself known to about a quarter."""
@@ -28,8 +29,8 @@ class Tiles:
             does not depend on it, but would otherwise be a small difference of large moments.
     """
 
-    def __init__(self, pool: Pool, network: Network) -> None:
-        self.pool, self.network = pool, network
+    def __init__(self, pool: Pool, kernel: Kernel) -> None:
+        self.pool, self.kernel = pool, kernel
         self.groups = min(GROUPS, *map(len, pool.members))
         # Shuffled, because a file may be sorted, and groups must be alike. The seed is fixed.
         rng = np.random.default_rng(0)
@@ -51,29 +52,21 @@ class Tiles:
         self.point_kept = np.repeat(self.kept, sizes, axis=0)
 
         self.centres = self._rough_means([members[:_CENTRING_POINTS] for members in shuffled])
-        diagonal = network.diagonal(pool.norms)
+        diagonal = kernel.diagonal(pool.norms)
         self.diagonal_centres = np.array([np.median(diagonal[members]) for members in shuffled])
         self.diagonal = diagonal[self.order] - self.diagonal_centres[self.point_classes]
 
-    def _kernel(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        norms = self.pool.norms
-        overlaps = self.pool.overlaps(rows, columns)
-        return self.network.kernel_map(overlaps, norms[rows, None], norms[columns])
-
     def _rough_means(self, samples: list[np.ndarray]) -> np.ndarray:
         points, ends = np.concatenate(samples), np.cumsum(list(map(len, samples)))[:-1]
-        blocks = (np.split(self._kernel(rows, points), ends, axis=1) for rows in samples)
+        strips = (pool_gram(self.kernel, self.pool, rows, points) for rows in samples)
+        blocks = (np.split(strip, ends, axis=1) for strip in strips)
         medians = np.array([[np.median(block) for block in row] for row in blocks])
         return (medians + medians.T) / 2
 
     def strip(self, cell: int) -> np.ndarray:
         """The centred kernel of a cell with itself and all later points, its diagonal set to 0."""
-        rows, total = self.cells[cell], len(self.order)
-        strip = np.empty((rows.stop - rows.start, total - rows.start))
-        centres = self.centres[self.classes[cell], self.point_classes[rows.start :]]
-        later = self.order[rows.start :]
-        for start in range(0, len(later), TILE):
-            columns = slice(start, start + TILE)
-            strip[:, columns] = self._kernel(self.order[rows], later[columns]) - centres[columns]
+        rows = self.cells[cell]
+        strip = pool_gram(self.kernel, self.pool, self.order[rows], self.order[rows.start :])
+        strip -= self.centres[self.classes[cell], self.point_classes[rows.start :]]
         np.fill_diagonal(strip, 0.0)
         return strip

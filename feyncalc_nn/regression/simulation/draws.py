@@ -11,13 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from feyncalc_nn.data.generative import GenerativeTask
-from feyncalc_nn.data.mixture import GaussianMixture
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.synthetic import SyntheticTask
-from feyncalc_nn.data.task import Task
-
-MAX_QUADRATURE_DIM = 1024
-"""Up to here an exact average of a linear kernel costs about as much as a sampled one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +33,7 @@ class HeldOut:
 
 class Draws(ABC):
     """The source of a simulation's points. It draws as many of each class as the largest row of
-    ``counts`` needs. They are the same whichever observable and network are asked for."""
+    ``counts`` needs. They are the same whichever observable and kernel are asked for."""
 
     test_points: int
 
@@ -153,32 +148,6 @@ def test_points_for(size: int) -> int:
     return min(max(2 * size, 128), 1024)
 
 
-def quadrature(task: Task, degree: int) -> np.ndarray | None:
-    """Points whose plain average is the test class's average of any polynomial of ``degree`` ≤ 2.
-
-    These are the mean μ for degree 1, and μ ± √N·(each column of Σ^½) for degree 2. With a linear
-    kernel they make the average over the test point exact. None if the moments are not at hand.
-    """
-    if task.dim is None or degree > 2 or (degree == 2 and task.dim > MAX_QUADRATURE_DIM):
-        return None
-    if isinstance(task, SyntheticTask):
-        mean = (2 * task.p - 1) * pattern(task)
-        root = np.sqrt(4 * task.p * (1 - task.p)) * np.eye(task.dim) if degree == 2 else None
-    elif isinstance(task, GaussianMixture):
-        mean = task.means[task.test_index]
-        root = _square_root(task.covariances[task.test_index]) if degree == 2 else None
-    else:
-        return None
-    if root is None:
-        return mean[None]
-    return mean + np.sqrt(task.dim) * np.concatenate([root, -root])
-
-
 def pattern(task: SyntheticTask) -> np.ndarray:
     """The prototype of the test class, which is what the task draws when it has no noise."""
     return SyntheticTask(1, task.dim).sample(np.random.default_rng(0), task.test_index, 1)[0]
-
-
-def _square_root(covariance: np.ndarray) -> np.ndarray:
-    values, vectors = np.linalg.eigh(covariance)
-    return (vectors * np.sqrt(np.maximum(values, 0))).T

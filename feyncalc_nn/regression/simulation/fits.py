@@ -6,12 +6,12 @@ the dual form, and its features in the primal form.
 
 import numpy as np
 
-from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.kernels.protocol import Kernel, affine_form
 from feyncalc_nn.regression.simulation.solver import LeastRank, NestedSolver
 
 
 class DualFit:
-    """y* = K_*α (K + ridge)⁻¹_αβ y_β, equation (23) of Lindner et al. It overwrites ``kernels``."""
+    """y* = K_*α (K + ridge)⁻¹_αβ y_β, Eq. (23) of Lindner et al. (2023). It overwrites K."""
 
     def __init__(
         self,
@@ -63,65 +63,54 @@ class PrimalFit:
             weights.append(solver.solve(projection))
             if probes is not None:
                 explained.append(solver.bilinear(probes, probes @ scatter))
+            del solver
         self.weights = np.concatenate(weights, axis=2)
         self.explained = np.concatenate(explained, axis=2) if explained else None
-        self._trace, self._target, self._ridge = (
-            np.einsum("bii->b", scatter),
-            abs(targets).max(),
-            ridge,
-        )
+        trace = np.einsum("bii->b", scatter)
+        share = trace / np.maximum(trace + ridge, np.finfo(float).tiny)
+        self._term_sizes = abs(targets).max() * share[:, None, None]
 
     def term_sizes(self, probes: np.ndarray) -> np.ndarray:
         """About how large the terms of a prediction are. They may cancel in Φᵀy already."""
-        share = self._trace / np.maximum(self._trace + self._ridge, np.finfo(float).tiny)
-        return self._target * share[:, None, None]
+        return self._term_sizes
 
 
-def features(network: Network, inputs: np.ndarray) -> np.ndarray:
+def features(kernel: Kernel, inputs: np.ndarray) -> np.ndarray:
     """φ with φ·φ′ = scale·x·x′/N_dim + offset."""
-    assert network.affine is not None
-    scale, offset = network.affine
-    scaled = inputs * np.sqrt(scale / inputs.shape[-1])
-    if not offset:
-        return scaled
-    return np.concatenate([scaled, np.full((*inputs.shape[:-1], 1), np.sqrt(offset))], axis=-1)
+    affine = affine_form(kernel)
+    assert affine is not None
+    scale, offset, dim = *affine, inputs.shape[-1]
+    result = np.empty((*inputs.shape[:-1], dim + bool(offset)))
+    result[..., dim:] = np.sqrt(offset)
+    np.multiply(inputs, np.sqrt(scale / dim), out=result[..., :dim])
+    return result
 
 
-def feature_count(network: Network, dim: int) -> int:
-    """The rank of a linear network's kernel on enough points in general position."""
-    assert network.affine is not None
-    return dim + bool(network.affine[1])
-
-
-def least_kernel_rank(network: Network, overlaps: np.ndarray) -> int:
+def least_kernel_rank(kernel: Kernel, overlaps: np.ndarray) -> int:
     """The rank that a kernel has at least in exact arithmetic, judged from the inputs' overlaps.
 
     A linear kernel has that of the overlaps. Any other has one for each distinct direction.
     """
-    if network.affine is not None:
-        return _gram_rank(overlaps) if network.affine[0] else 0
+    if affine := affine_form(kernel):
+        return _gram_rank(overlaps) if affine[0] else 0
     lengths = np.sqrt(overlaps.diagonal())
     parallel = abs(overlaps) >= (1 - 1e-14) * np.outer(lengths, lengths)
     repeated = (np.tril(parallel, -1) & (lengths > 0)).any(axis=1)
     return int((~repeated & (lengths > 0)).sum())
 
 
-def unitless_gram(inputs: np.ndarray) -> np.ndarray:
+def unitless_gram(inputs: np.ndarray, *, of_features: bool = False) -> np.ndarray:
     """Overlaps with every feature at one scale: of the same rank, and no feature hides another."""
-    scaled = _unitless(inputs)
-    return scaled @ scaled.T
-
-
-def _unitless(inputs: np.ndarray) -> np.ndarray:
     scales = abs(inputs).max(axis=0)
-    return inputs / np.where(scales > 0, scales, 1)
+    scaled = inputs / np.where(scales > 0, scales, 1)
+    return scaled.T @ scaled if of_features else scaled @ scaled.T
 
 
 def _rank_of(features: np.ndarray) -> LeastRank:
     def least_rank(trial: int, _size: int) -> int:
-        scaled = _unitless(features[trial])
+        scatter = unitless_gram(features[trial], of_features=True)
         # Singular values resolve twice as many digits as the eigenvalues of ΦᵀΦ do.
-        return max(int(np.linalg.matrix_rank(features[trial])), _gram_rank(scaled.T @ scaled))
+        return max(int(np.linalg.matrix_rank(features[trial])), _gram_rank(scatter))
 
     return least_rank
 

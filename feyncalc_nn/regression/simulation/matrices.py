@@ -7,32 +7,27 @@ from scipy.linalg import blas
 
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.synthetic import SyntheticTask
-from feyncalc_nn.data.task import Task
-from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.kernels.gram import map_overlaps
+from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.simulation.draws import Draws, pattern
 
 TILE_ENTRIES = 2**15
 """Entries that are mapped at once: few enough that a deep network's scratch stays in cache."""
 
-MAX_TABLE_DIM = 2**16
-MAX_AVERAGED_DIM = 1024
-MAX_AVERAGED_PAIRS = 2**25
-"""Beyond these, an exact average over the test point takes longer to set up than it saves."""
-
-Matrices = Callable[[int], np.ndarray]
-"""Gives a new (trials, rows, columns) array for the network of each index."""
+ByKernel = Callable[[int], np.ndarray]
+"""Gives a new (trials, rows, columns) array for the kernel of each index."""
 
 
-class Kernels:
-    """Evaluates each entry. The overlaps are computed once for all networks."""
+class Matrices:
+    """Evaluates each entry. The overlaps are computed once for all kernels."""
 
-    def __init__(self, draws: Draws, networks: Sequence[Network]) -> None:
-        self.draws, self.networks = draws, networks
+    def __init__(self, draws: Draws, kernels: Sequence[Kernel]) -> None:
+        self.draws, self.kernels = draws, kernels
 
     def prepare(self, *, averages: bool) -> None:
         """Fill tables and caches."""
 
-    def between(self, rows: np.ndarray, columns: np.ndarray) -> Matrices:
+    def between(self, rows: np.ndarray, columns: np.ndarray) -> ByKernel:
         """The kernels of two arrays of points. If they are the same array, as for a training set,
         only the upper triangle is sure to be filled."""
         overlaps = self.draws.overlaps(rows, columns)
@@ -43,7 +38,7 @@ class Kernels:
         def matrices(index: int) -> np.ndarray:
             result = np.zeros(overlaps.shape)
             for trials, top, side in _tiles(overlaps.shape, upper=rows is columns):
-                result[trials, top, side] = self.networks[index].kernel_map(
+                result[trials, top, side] = self.kernels[index].kernel_map(
                     overlaps[trials, top, side], left[trials, top, None], right[trials, None, side]
                 )
             return result
@@ -61,25 +56,25 @@ class Kernels:
         raise NotImplementedError
 
 
-class TabledKernels(Kernels):
+class TabledMatrices(Matrices):
     """On the synthetic task two points differ in 0 to N_dim pixels, and nothing else matters.
 
     So a network of any depth is a table of N_dim + 1 numbers.
     """
 
-    def __init__(self, draws: Draws, networks: Sequence[Network], task: SyntheticTask) -> None:
-        super().__init__(draws, networks)
+    def __init__(self, draws: Draws, kernels: Sequence[Kernel], task: SyntheticTask) -> None:
+        super().__init__(draws, kernels)
         self.task = task
 
     def prepare(self, *, averages: bool) -> None:
         dim = self.task.dim
         overlaps = (dim - 2 * np.arange(dim + 1)) / dim
-        self.tables = np.array([net.kernel_map(overlaps, 1.0, 1.0) for net in self.networks])
+        self.tables = np.array([kernel.kernel_map(overlaps, 1.0, 1.0) for kernel in self.kernels])
         if averages:
             self.pattern = pattern(self.task)[None, None]
             self.averages = self.tables @ _distance_chances(dim, self.task.p).T
 
-    def between(self, rows: np.ndarray, columns: np.ndarray) -> Matrices:
+    def between(self, rows: np.ndarray, columns: np.ndarray) -> ByKernel:
         distances = self._distances(rows, columns)
         # "clip" is the mode that does not check bounds entry by entry.
         return lambda index: self.tables[index].take(distances, mode="clip")
@@ -97,31 +92,32 @@ class TabledKernels(Kernels):
         return products.astype(np.intp)
 
 
-class PoolKernels(Kernels):
+class PoolMatrices(Matrices):
     """Holds the kernel of the whole pool if ``cached``, and otherwise evaluates each entry."""
 
-    def __init__(self, draws: Draws, networks: Sequence[Network], pool: Pool, cached: bool) -> None:
-        super().__init__(draws, networks)
+    def __init__(self, draws: Draws, kernels: Sequence[Kernel], pool: Pool, cached: bool) -> None:
+        super().__init__(draws, kernels)
         self.pool, self.cached = pool, cached
         self.members = pool.members[pool.test_index]
 
     def prepare(self, *, averages: bool) -> None:
         everything = np.arange(len(self.pool))
         if self.cached:
-            self.cache = np.empty((len(self.networks), len(everything), len(everything)))
-            for top in _slices(len(everything), 256):
-                strip = super().between(everything[None, top], everything[None, top.start :])
-                for index, cache in enumerate(self.cache):
-                    cache[top, top.start :] = strip(index)[0]
-                    cache[top.stop :, top] = cache[top, top.stop :].T
-            self.totals = self.cache.swapaxes(1, 2) @ np.isin(everything, self.members)
+            overlaps, norms = self.pool.overlaps(slice(None), slice(None)), self.pool.norms
+            copies = [*(overlaps.copy() for _ in self.kernels[1:]), overlaps]
+            self.cache = [
+                map_overlaps(*pair, norms) for pair in zip(self.kernels, copies, strict=True)
+            ]
+            self.totals = np.array(
+                [np.isin(everything, self.members) @ gram for gram in self.cache]
+            )
         elif averages:
-            self.totals = np.zeros((len(self.networks), len(everything)))
+            self.totals = np.zeros((len(self.kernels), len(everything)))
             for top in _slices(len(self.members), 256):
                 strip = super().between(self.members[None, top], everything[None])
-                self.totals += [strip(index)[0].sum(axis=0) for index in range(len(self.networks))]
+                self.totals += [strip(index)[0].sum(axis=0) for index in range(len(self.kernels))]
 
-    def between(self, rows: np.ndarray, columns: np.ndarray) -> Matrices:
+    def between(self, rows: np.ndarray, columns: np.ndarray) -> ByKernel:
         if not self.cached:
             return super().between(rows, columns)
         return lambda index: _gather(self.cache[index], rows, columns)
@@ -133,13 +129,6 @@ class PoolKernels(Kernels):
         marks = np.asfortranarray(tested, dtype=float)
         shares = np.stack([blas.dsymm(1.0, matrix.T, marks, lower=True) for matrix in matrices])
         return (self.totals[index][train, None] - shares) / (len(self.members) - tested.sum(axis=0))
-
-
-def can_average(task: Task) -> bool:
-    """Whether the task's ``Kernels`` have an ``average`` that is worth setting up."""
-    if isinstance(task, Pool):
-        return len(task.members[task.test_index]) * len(task) <= MAX_AVERAGED_PAIRS
-    return isinstance(task, SyntheticTask) and task.dim <= MAX_AVERAGED_DIM
 
 
 def _gather(cache: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

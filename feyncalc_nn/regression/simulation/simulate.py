@@ -1,7 +1,7 @@
 """Simulates Gaussian-process regression directly: the independent check of every theory."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,22 +11,21 @@ import numpy as np
 from feyncalc_nn import _checks
 from feyncalc_nn._files import PathLike
 from feyncalc_nn.data.task import Task
-from feyncalc_nn.errors import ReliabilityWarning
-from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.errors import InputError, ReliabilityWarning
+from feyncalc_nn.kernels.protocol import Kernel
+from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression
 from feyncalc_nn.regression.simulation.problem import Problem
-from feyncalc_nn.regression.simulation.trials import RegressionTrials
+from feyncalc_nn.regression.simulation.trials import BATCH_ENTRIES, RegressionTrials
 from feyncalc_nn.trials.runner import Outcome, run_trials, saved_trials
 from feyncalc_nn.trials.schedule import MAX_TRIALS, Schedule
 
 MEMORY = 2**30
-"""The default budget, in bytes, for keeping the kernel of a pool."""
-
-_LINEAR = Network()
+"""The default budget, in bytes, for the arrays of a trial and the kernel of a pool."""
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A simulated learning curve.
+    """A simulated learning curve, as ``simulate`` returns it.
 
     Attributes:
         sizes: The training-set sizes, in the order given.
@@ -37,6 +36,9 @@ class Simulation:
         interrupted: Whether Ctrl-C ended the run early.
         notes: What should be known before the numbers are used.
         checkpoint: The file that holds the trials, if they were saved.
+
+    >>> fc.simulate(fc.SyntheticTask(), ridge=0.8, sizes=[4, 20], trials=10).trials_by_size.tolist()
+    [10, 10]
     """
 
     sizes: np.ndarray
@@ -51,7 +53,7 @@ class Simulation:
 
 def simulate(
     task: Task,
-    network: Network = _LINEAR,
+    network: Kernel = LINEAR_REGRESSION,
     *,
     ridge: float,
     sizes: Sequence[int],
@@ -67,8 +69,8 @@ def simulate(
 ) -> Simulation:
     """Average an observable of y* = K_*α (K + ridge)⁻¹_αβ y_β over random training sets.
 
-    Ctrl-C returns the finished trials and saves them, to ``checkpoint`` or else to a new file in
-    the working folder.
+    This is Eq. (23) of Lindner et al. (2023), solved directly. Ctrl-C returns the finished trials
+    and saves them, to ``checkpoint`` or else to a new file in the working folder.
 
     Args:
         task: The data. A pool is drawn without replacement; a test point is never trained on.
@@ -84,75 +86,86 @@ def simulate(
         scheduler: The address of a Dask scheduler, whose workers then run the trials.
         checkpoint: A new file that keeps the finished trials, written every 30 s and at the end.
         resume: Such a file to continue from. It is kept up to date unless ``checkpoint`` is given.
-        memory: Bytes that the kernel of a pool may take. Past it, entries are computed as needed.
+        memory: The budget in bytes. A trial that needs more is refused, and the kernel of a pool
+            is kept only if it fits in the rest.
+
+    Returns:
+        The estimate at each size, with its standard error.
+
+    >>> fc.simulate(fc.SyntheticTask(p=1), ridge=1, sizes=[1, 3], trials=2).value.round(6).tolist()
+    [-0.5, -0.75]
     """
-    ridge = _checks.real("ridge", ridge, minimum=0)
+    regression = Regression(task, network, ridge)
+    trials = _checks.integer("trials", trials, minimum=2)
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
-    problem = Problem.checked(task, [network], ridge, sizes, observable)
-    return _run(_plan(problem, schedule, memory), schedule)[0]
+    return Simulator([regression], sizes, observable, schedule, memory).run()[0]
 
 
-def simulate_many(
-    task: Task, networks: Sequence[Network], **arguments: Any
-) -> tuple[Simulation, ...]:
-    """Simulate each network with its ridge, all on the same training sets.
+class Simulator:
+    """Simulates regressions on one task, all on the same training sets.
 
     The points are drawn and their overlaps computed once, and the noise largely cancels between
-    neighbours in a scan. The arguments are those of ``simulate``, but for ``ridges``: one number,
-    or one for each network.
+    neighbours in a scan. Whatever can be refused is refused on construction, so that nobody waits
+    for a theory only to be told of a mistyped path. ``advice`` is added if the request is at fault.
     """
-    return _run(*_plan_many(task, networks, **arguments))
 
+    def __init__(
+        self,
+        regressions: Sequence[Regression],
+        sizes: Iterable[int],
+        observable: str,
+        schedule: Schedule,
+        memory: int = MEMORY,
+        advice: str = "",
+    ) -> None:
+        memory, self.schedule = _checks.integer("memory", memory), schedule
+        trials = schedule.trials if schedule.tolerance is None else MAX_TRIALS
+        try:
+            self.problem = Problem(regressions, sizes, observable)
+            self.experiment = RegressionTrials(self.problem, memory=memory, trials=trials)
+            # Small trials run in batches, whose size may not depend on the budget.
+            if (needed := self.experiment.trial_bytes()) > max(memory, 8 * BATCH_ENTRIES):
+                raise InputError(
+                    f"sizes: one trial at D = {max(self.problem.sizes):,} needs about "
+                    f"{needed / 2**30:.3g} GiB ({needed:,} bytes), and the memory budget is "
+                    f"{memory / 2**30:.3g} GiB: lower the sizes, or raise memory"
+                )
+        except InputError as error:
+            raise InputError(f"{error}{advice}") from None
+        saved_trials(self.experiment, schedule)
 
-def check_simulation(task: Task, networks: Sequence[Network], **arguments: Any) -> None:
-    """Raise now what ``simulate_many`` would raise before its first trial."""
-    saved_trials(*_plan_many(task, networks, **arguments))
-
-
-def _plan_many(
-    task: Task,
-    networks: Sequence[Network],
-    *,
-    ridges: float | Sequence[float],
-    sizes: Sequence[int],
-    observable: str = "mean",
-    memory: int = MEMORY,
-    **options: Any,
-) -> tuple[RegressionTrials, Schedule]:
-    schedule = Schedule(**options)
-    problem = Problem.checked(task, networks, ridges, sizes, observable)
-    return _plan(problem, schedule, memory), schedule
-
-
-def _plan(problem: Problem, schedule: Schedule, memory: int) -> RegressionTrials:
-    trials = schedule.trials if schedule.tolerance is None else MAX_TRIALS
-    return RegressionTrials(problem, memory=_checks.integer("memory", memory), trials=trials)
-
-
-def _run(experiment: RegressionTrials, schedule: Schedule) -> tuple[Simulation, ...]:
-    problem, outcome = experiment.problem, run_trials(experiment, schedule)
-    doubts = [tuple(_doubts(problem, outcome, case)) for case in range(len(problem.ridges))]
-    for doubt in dict.fromkeys(doubt for of_case in doubts for doubt in of_case):
-        warnings.warn(doubt, ReliabilityWarning, stacklevel=3)
-    return tuple(
-        Simulation(
-            np.array(problem.sizes),
-            outcome.value[case, :-1],
-            outcome.error[case, :-1],
-            outcome.trials,
-            outcome.counts[case, :-1],
-            outcome.interrupted,
-            (*outcome.notes, *of_case, *_remarks(problem, outcome, case)),
-            outcome.checkpoint,
+    def run(self) -> tuple[Simulation, ...]:
+        """The result for each regression."""
+        problem, outcome = self.problem, run_trials(self.experiment, self.schedule)
+        doubts = [tuple(_doubts(problem, outcome, n)) for n in range(len(problem.regressions))]
+        for doubt in dict.fromkeys(doubt for of_case in doubts for doubt in of_case):
+            warnings.warn(doubt, ReliabilityWarning, stacklevel=3)
+        return tuple(
+            Simulation(
+                np.array(problem.sizes),
+                outcome.value[case, :-1],
+                outcome.error[case, :-1],
+                outcome.trials,
+                outcome.counts[case, :-1],
+                outcome.interrupted,
+                (*outcome.notes, *of_case, *_remarks(problem, outcome, case)),
+                outcome.checkpoint,
+            )
+            for case, of_case in enumerate(doubts)
         )
-        for case, of_case in enumerate(doubts)
-    )
+
+
+def check_simulation(
+    task: Task, networks: Any, *, ridges: float, sizes: Any, observable: str, **run: Any
+) -> None:
+    """Raise now what ``simulate`` would raise before its first trial."""
+    Simulator([Regression(task, networks[0], ridges)], sizes, observable, Schedule(**run))
 
 
 def _doubts(problem: Problem, outcome: Outcome, case: int) -> Iterator[str]:
     """Reasons not to trust a result. Each is a warning as well as a note."""
-    network, ridge, sizes = problem.networks[case], problem.ridges[case], np.array(problem.sizes)
-    peak = problem.interpolation_size(network, ridge)
+    regression, sizes = problem.regressions[case], np.array(problem.sizes)
+    peak = problem.interpolation_size(regression)
     near = np.zeros(len(sizes), bool) if peak is None else abs(sizes - peak) <= max(3, peak / 10)
     if near.any():
         yield (
@@ -165,7 +178,7 @@ def _doubts(problem: Problem, outcome: Outcome, case: int) -> Iterator[str]:
             f"At {_listed(sizes[heavy])} one trial dominates the simulation, so its standard error "
             "may be too small. Use more trials or a larger ridge."
         )
-    if problem.underflows(network, ridge):
+    if problem.underflows(regression):
         yield (
             "The kernel vanishes or underflows beside the ridge, so the simulation gives 0 or "
             "loses digits."

@@ -7,10 +7,11 @@ import pytest
 from support.cavity import blobs, on_pool, on_shells
 
 import feyncalc_nn as fc
-from feyncalc_nn.regression.cavity import iteration as resummed_iteration
-from feyncalc_nn.regression.cavity import pool as resummed_pool
-from feyncalc_nn.regression.cavity.curve import OBSERVABLES, resummed_curve, resummed_curves
+from feyncalc_nn.regression.cavity import iteration as cavity_iteration
+from feyncalc_nn.regression.cavity import pool as cavity_pool
+from feyncalc_nn.regression.cavity.curve import cavity_curve, cavity_curves
 from feyncalc_nn.regression.cavity.subsamples import BYTES_PER_ENTRY
+from feyncalc_nn.regression.definition import OBSERVABLES, Regression
 
 LINEAR = fc.Network()
 ERF = fc.Network(3, "erf", sigma_w2=1.5)
@@ -19,8 +20,8 @@ DENSE = ("mean", "variance", "loss", "error")
 
 
 def solve(task, network, ridge, sizes, observables=OBSERVABLES, **options):
-    curves = resummed_curves(
-        task, network, ridge=ridge, sizes=sizes, observables=observables, **options
+    curves = cavity_curves(
+        Regression(task, network, ridge), sizes=sizes, observables=observables, **options
     )
     return {name: curve.value for name, curve in curves.items()}
 
@@ -48,9 +49,9 @@ def test_three_classes_obey_the_dense_equations():
 
 
 def test_the_low_rank_form_keeps_the_dense_answer(mnist, monkeypatch):
-    ranks, split = [], resummed_pool.LowRank.split
+    ranks, split = [], cavity_pool.LowRank.split
     monkeypatch.setattr(
-        resummed_pool.LowRank, "split", lambda self, rank: split(self, ranks.append(rank) or rank)
+        cavity_pool.LowRank, "split", lambda self, rank: split(self, ranks.append(rank) or rank)
     )
     pool = fc.load_data(mnist, classes=(4, 9)).subsample(300)
     assert_dense(pool, ERF, 0.1, [10, 300], DENSE, rel=4e-3, abs=2e-4)
@@ -115,7 +116,7 @@ def test_images_meet_the_target_accuracy(source, classes, network, request):
 def test_a_kernel_that_is_not_odd_needs_no_pool_on_the_synthetic_task():
     """With 10 pixels, 150 points learn the second level too, so two levels would not do."""
     task = fc.SyntheticTask(0.7, 10, targets=(0, 2), fractions=(0.25, 0.75))
-    assert resummed_curve(task, RELU, ridge=0.1, sizes=[20]).settings["method"] == "pool-free"
+    assert cavity_curve(Regression(task, RELU, 0.1), sizes=[20]).settings["method"] == "pool-free"
     assert_simulated(task, RELU, 0.1, [20, 150], OBSERVABLES, 300)
 
 
@@ -128,14 +129,14 @@ def test_the_training_variance_counts_crossed_and_distinct_pairs():
     """Here it would be 22% larger without the crossed ladder, and 68% with n² pairs a class."""
     task, question = fc.SyntheticTask(0.6), {"sizes": [4], "observable": "training-variance"}
     run = fc.simulate(task, RELU, ridge=0.1, trials=5000, **question)
-    curve = resummed_curve(task, RELU, ridge=0.1, **question)
+    curve = cavity_curve(Regression(task, RELU, 0.1), **question)
     assert abs(curve.value - run.value) < 0.05 * run.value + 3 * run.error < 0.2 * run.value
 
 
 def test_a_mixture_is_solved_on_drawn_pools_and_says_so():
     mixture = fc.GaussianMixture.fit(fc.Pool(*blobs([200, 200])))
     memory = BYTES_PER_ENTRY * 300**2
-    curve = resummed_curve(mixture, ERF, ridge=0.1, sizes=[30], memory=memory)
+    curve = cavity_curve(Regression(mixture, ERF, 0.1), sizes=[30], memory=memory)
     assert "32 drawn pools of 300 points" in curve.notes[0]
     assert 0 < curve.pool_error[0] < 0.02
     run = fc.simulate(mixture, ERF, ridge=0.1, sizes=[30], trials=1000)
@@ -146,8 +147,8 @@ def test_a_large_pool_is_split_within_its_memory_and_says_so():
     pool, memory = fc.Pool(*blobs([600, 600])), BYTES_PER_ENTRY * 300**2
     whole = solve(pool, RELU, 0.1, [20, 100])
     tracemalloc.start()
-    curves = resummed_curves(
-        pool, RELU, ridge=0.1, sizes=[20, 100, 400], observables=OBSERVABLES, memory=memory
+    curves = cavity_curves(
+        Regression(pool, RELU, 0.1), sizes=[20, 100, 400], observables=OBSERVABLES, memory=memory
     )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -179,8 +180,8 @@ def test_sizes_keep_their_order_and_hardly_depend_on_each_other():
 
 
 def test_a_solver_that_does_not_converge_says_so(monkeypatch):
-    monkeypatch.setattr(resummed_iteration, "MAX_ITERATIONS", 1)
-    curve = resummed_curve(fc.SyntheticTask(), LINEAR, ridge=0.1, sizes=[30])
+    monkeypatch.setattr(cavity_iteration, "MAX_ITERATIONS", 1)
+    curve = cavity_curve(Regression(fc.SyntheticTask(), LINEAR, 0.1), sizes=[30])
     assert np.isnan(curve.value[0])
     assert not curve.converged[0]
     assert "did not converge" in curve.warnings[0]

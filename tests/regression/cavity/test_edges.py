@@ -7,15 +7,16 @@ from hypothesis import strategies as st
 from support.cavity import blobs
 
 import feyncalc_nn as fc
-from feyncalc_nn.regression.cavity.curve import OBSERVABLES, resummed_curve, resummed_curves
+from feyncalc_nn.regression.cavity.curve import cavity_curve, cavity_curves
 from feyncalc_nn.regression.cavity.synthetic import MAX_DIM
+from feyncalc_nn.regression.definition import OBSERVABLES, Regression
 
 LINEAR = fc.Network()
 POOL = fc.Pool(*blobs([60, 60]))
 
 
 def value(task, ridge, sizes, observable="mean", network=LINEAR):
-    return resummed_curve(task, network, ridge=ridge, sizes=sizes, observable=observable).value
+    return cavity_curve(Regression(task, network, ridge), sizes=sizes, observable=observable).value
 
 
 def assert_mean_simulated(task, network, ridge, sizes, allowed, trials=300):
@@ -41,7 +42,7 @@ def test_without_variability_the_answer_is_exact(p, ridge):
 
 
 def test_without_variability_or_ridge_the_limit_is_labelled():
-    curve = resummed_curve(fc.SyntheticTask(1), LINEAR, ridge=0, sizes=[1, 10])
+    curve = cavity_curve(Regression(fc.SyntheticTask(1), LINEAR, 0), sizes=[1, 10])
     assert curve.value == pytest.approx([-1, -1], rel=1e-14)
     assert any("limit ridge → 0" in note for note in curve.notes)
     assert not curve.warnings
@@ -69,26 +70,26 @@ def test_a_linear_kernel_without_ridge_is_least_squares(task, sizes):
 @pytest.mark.parametrize(("task", "dim"), [(fc.SyntheticTask(), 50), (POOL, 12)])
 def test_the_interpolation_peak_is_refused_and_its_flanks_are_doubted(task, dim):
     sizes = [dim, dim + 5, 2 * dim + 10]
-    curve = resummed_curve(task, LINEAR, ridge=0, sizes=sizes, observable="variance")
+    curve = cavity_curve(Regression(task, LINEAR, 0), sizes=sizes, observable="variance")
     assert curve.converged.tolist() == [False, True, True]
     refused, doubted = curve.warnings
     assert refused.startswith(f"No resummed value at D = {dim}: that is the interpolation peak")
     assert doubted.startswith(f"D = {dim + 5} is close to the interpolation peak")
-    assert not resummed_curve(task, LINEAR, ridge=0.8, sizes=sizes).warnings
+    assert not cavity_curve(Regression(task, LINEAR, 0.8), sizes=sizes).warnings
 
 
 @pytest.mark.parametrize(("p", "ridge", "size"), [(0.9, 0.01, 10), (0.95, 0.01, 60)])
 def test_it_warns_where_rare_inputs_dominate(p, ridge, size):
     task, question = fc.SyntheticTask(p, 30), {"sizes": [size], "observable": "variance"}
-    curve = resummed_curve(task, LINEAR, ridge=ridge, **question)
+    curve = cavity_curve(Regression(task, LINEAR, ridge), **question)
     run = fc.simulate(task, ridge=ridge, **question)
     assert abs(curve.value / run.value - 1) > 0.2
     assert "rare inputs dominate" in curve.warnings[0]
-    assert not resummed_curve(task, LINEAR, ridge=0.5, **question).warnings
+    assert not cavity_curve(Regression(task, LINEAR, 0.5), **question).warnings
 
 
 def test_one_and_two_points_refer_to_the_series():
-    curve = resummed_curve(fc.SyntheticTask(), LINEAR, ridge=0.8, sizes=[1, 2])
+    curve = cavity_curve(Regression(fc.SyntheticTask(), LINEAR, 0.8), sizes=[1, 2])
     assert -curve.value == pytest.approx([0.36 / 1.8, 0.332588407662697], abs=0.012)
     assert "first order" in curve.notes[0]
 
@@ -129,7 +130,7 @@ def test_a_tiny_kernel_keeps_its_digits(task, gain):
 def test_a_kernel_that_underflows_is_refused():
     network = fc.Network(50, sigma_w2=1e-7)
     with pytest.warns(fc.ReliabilityWarning):
-        curve = resummed_curve(fc.SyntheticTask(), network, ridge=1, sizes=[20])
+        curve = cavity_curve(Regression(fc.SyntheticTask(), network, 1), sizes=[20])
     assert not curve.converged.any()
     assert "underflows" in curve.warnings[0]
 
@@ -138,7 +139,7 @@ def test_the_largest_dimension_is_solved_and_a_larger_one_refused():
     u = 0.001**2
     mean = value(fc.SyntheticTask(0.5005, MAX_DIM), 1, [10**15])
     assert -mean == pytest.approx([u / (u + (1 - u) / MAX_DIM)], rel=1e-5)
-    curve = resummed_curve(fc.SyntheticTask(dim=MAX_DIM + 1), LINEAR, ridge=1, sizes=[5])
+    curve = cavity_curve(Regression(fc.SyntheticTask(dim=MAX_DIM + 1), LINEAR, 1), sizes=[5])
     assert "dim" in curve.warnings[0]
 
 
@@ -168,7 +169,7 @@ def test_observables_scale_with_the_targets(scale):
 def test_bad_input_names_its_parameter(change, named):
     arguments = {"task": POOL, "network": LINEAR, "ridge": 1, "sizes": [4]} | change
     with pytest.raises(fc.InputError, match=named):
-        resummed_curve(**arguments)
+        fc.learning_curve(**arguments, trials=0)
 
 
 @st.composite
@@ -195,7 +196,7 @@ def questions(draw):
 )
 def test_every_value_is_possible_or_explained(question, ridge, network):
     task, size = question
-    curves = resummed_curves(task, network, ridge=ridge, sizes=[size], observables=OBSERVABLES)
+    curves = cavity_curves(Regression(task, network, ridge), sizes=[size], observables=OBSERVABLES)
     found = {name: curve.value[0] for name, curve in curves.items()}
     if np.isnan(list(found.values())).any():
         assert all("No resummed value" in curve.warnings[0] for curve in curves.values())
@@ -222,7 +223,7 @@ def test_a_nearly_constant_kernel_is_solved_or_refused(task, sound, lost):
 
     def at(depth, ridge=0, observable="mean"):
         network = fc.Network(depth, "relu", sigma_b2=1)
-        return resummed_curve(task, network, ridge=ridge, sizes=[10], observable=observable)
+        return cavity_curve(Regression(task, network, ridge), sizes=[10], observable=observable)
 
     assert at(sound).value == pytest.approx(at(15).value, abs=0.003)
     for depth in lost:

@@ -4,14 +4,15 @@ from scipy.stats import binom, norm
 from support.cavity import blobs
 
 import feyncalc_nn as fc
-from feyncalc_nn.regression.cavity.curve import OBSERVABLES, resummed_curves
+from feyncalc_nn.regression.cavity.curve import cavity_curves
 from feyncalc_nn.regression.cavity.limit import exact_limit
+from feyncalc_nn.regression.definition import OBSERVABLES, Regression
 
 LINEAR = fc.Network()
 
 
 def limit(task, observable, network=LINEAR):
-    return exact_limit(task, network, ridge=0.8, observable=observable)
+    return exact_limit(Regression(task, network, 0.8), observable)
 
 
 @pytest.mark.parametrize(("p", "dim"), [(0.6, 50), (0.8, 7), (0.5, 50), (1, 50), (0.3, 10**12)])
@@ -38,7 +39,7 @@ def test_the_synthetic_error_is_a_majority_vote_with_fair_ties(test_class):
     ids=["unequal", "unseen"],
 )
 def test_the_resummed_curve_ends_at_the_limit(task, network):
-    curves = resummed_curves(task, network, ridge=0.8, sizes=[10**12], observables=OBSERVABLES)
+    curves = cavity_curves(Regression(task, network, 0.8), sizes=[10**12], observables=OBSERVABLES)
     for name, curve in curves.items():
         assert curve.value[0] == pytest.approx(limit(task, name, network), abs=1e-8), name
 

@@ -7,7 +7,8 @@ import pytest
 from support import plain_regression as plain
 
 import feyncalc_nn as fc
-from feyncalc_nn.regression.simulation import trials
+from feyncalc_nn.regression.definition import Regression
+from feyncalc_nn.regression.simulation import sources, trials
 from feyncalc_nn.regression.simulation.problem import Problem
 from feyncalc_nn.trials.tally import Tally
 
@@ -28,9 +29,10 @@ def exact(kind):
 def test_estimates_are_unbiased_and_calibrated(kind, observable, monkeypatch):
     # With so few test points and trials, a missing correction of order 1/M or 1/n stands out.
     monkeypatch.setattr(trials, "test_points_for", lambda size: 3)
-    monkeypatch.setattr(trials, "can_average", lambda task: False)
+    monkeypatch.setattr(sources, "MAX_AVERAGED_PAIRS", 0)
+    monkeypatch.setattr(sources, "MAX_AVERAGED_DIM", 0)
     task, size = (fc.Pool(INPUTS, LABELS), 3) if kind == "pool" else (fc.SyntheticTask(0.7, 4), 2)
-    problem = Problem.checked(task, [fc.Network(**NETWORK)], 0.3, [size], observable)
+    problem = Problem([Regression(task, fc.Network(**NETWORK), 0.3)], [size], observable)
     experiment = trials.RegressionTrials(problem, memory=2**20, trials=RUNS).prepare()
     pairs = experiment.run([np.random.default_rng(0)] * 4 * RUNS)[:, 0, 0]
     truth = exact(kind)[observable]

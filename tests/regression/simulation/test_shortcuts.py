@@ -5,9 +5,11 @@ import pytest
 from support import plain_regression as plain
 
 import feyncalc_nn as fc
-from feyncalc_nn.regression.simulation import kernels, trials
+from feyncalc_nn.regression.definition import Regression
+from feyncalc_nn.regression.simulation import matrices, trials
 from feyncalc_nn.regression.simulation.problem import Problem
-from feyncalc_nn.regression.simulation.simulate import simulate_many
+from feyncalc_nn.regression.simulation.simulate import Simulator
+from feyncalc_nn.trials.schedule import Schedule
 from feyncalc_nn.trials.workers import generator
 
 LINEAR, AFFINE = {}, {"sigma_v2": 1.7, "sigma_b2": 0.3}
@@ -17,7 +19,7 @@ INPUTS, LABELS = plain.blobs([40, 45, 30], dim=6)
 
 
 def planned(task, network, ridge, sizes, observable, memory=2**30):
-    problem = Problem.checked(task, [fc.Network(**network)], ridge, sizes, observable)
+    problem = Problem([Regression(task, fc.Network(**network), ridge)], sizes, observable)
     return trials.RegressionTrials(problem, memory=memory, trials=10**6).prepare()
 
 
@@ -61,10 +63,10 @@ def assert_row(pair, observable, task, ridge, network, train, y, test, chances=N
 def test_a_pool_is_tested_on_every_point_left(
     observable, memory, network, ridge, sizes, monkeypatch
 ):
-    monkeypatch.setattr(kernels, "TILE_ENTRIES", 200)
+    monkeypatch.setattr(matrices, "TILE_ENTRIES", 200)
     pool = fc.Pool(INPUTS, LABELS, **THREE)
     experiment = planned(pool, network, ridge, sizes, observable, memory)
-    assert experiment.kernels.cached == bool(memory)
+    assert experiment.matrices.cached == bool(memory)
     rows = experiment.run(streams())
     for where, train, y, _ in training_sets(experiment):
         assert len(set(train)) == len(train)
@@ -155,7 +157,8 @@ def test_a_scan_is_its_single_simulations(task, observable):
         [0.1, 0.1, 2.0, 0.5],
         {"sizes": [3, 30], "observable": observable, "trials": 9},
     )
-    scanned = simulate_many(task, networks, ridges=ridges, **options)
+    regressions = [Regression(task, *case) for case in zip(networks, ridges, strict=True)]
+    scanned = Simulator(regressions, [3, 30], observable, Schedule(trials=9)).run()
     for network, ridge, result in zip(networks, ridges, scanned, strict=True):
         single = fc.simulate(task, network, ridge=ridge, **options)
         assert result.value == pytest.approx(single.value, abs=1e-12)
