@@ -7,6 +7,7 @@ import pytest
 from support.cumulants import connected_multigraphs, count_points, partitions_with_weights
 
 import feyncalc_nn as fc
+from feyncalc_nn.kernels import gram
 from feyncalc_nn.regression.moments import graph_sums, measured, tiles
 
 RELU = fc.Network(2, "relu", sigma_w2=2, sigma_b2=0.1)
@@ -145,6 +146,7 @@ def test_settings_and_pickling(small):
 @pytest.mark.parametrize("order", [1, 2])
 def test_the_memory_estimate_covers_what_is_allocated(monkeypatch, order):
     monkeypatch.setattr(tiles, "TILE", 128)  # As small against this pool as against a real one.
+    monkeypatch.setattr(gram, "COLUMNS_AT_ONCE", 128)
     pool = random_pool((700, 700))
     tracemalloc.start()
     fc.kernel_moments(pool, order=order)
