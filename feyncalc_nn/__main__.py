@@ -1,6 +1,15 @@
-"""``python -m feyncalc_nn`` runs the command line."""
+"""The entry point of ``feyncalc-nn`` and of ``python -m feyncalc_nn``."""
 
-from feyncalc_nn.cli.app import main
+
+def run() -> None:
+    """Load the program and run it. Loading takes long enough for a Ctrl-C to fall within it."""
+    try:
+        from feyncalc_nn.cli.app import main
+
+        main()
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+
 
 if __name__ == "__main__":
-    main()
+    run()

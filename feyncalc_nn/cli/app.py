@@ -1,14 +1,15 @@
 """The ``feyncalc-nn`` program: its commands, and how errors and warnings reach the user."""
 
+import io
 import sys
 import warnings
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 
 from feyncalc_nn import __version__
 from feyncalc_nn.cli import committee, curve, derive, spectral, verify
-from feyncalc_nn.cli.streams import tolerant_streams
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 app = typer.Typer(
@@ -48,19 +49,26 @@ def _root(
 
 
 def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    with suppress(OSError):  # A warning that cannot be shown must not end the work.
+        print(f"warning: {message}", file=sys.stderr)
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the program. Exit codes: 1 for a failed check, 2 for bad input, 130 after Ctrl-C."""
-    with tolerant_streams(), warnings.catch_warnings():
+    sys.stderr = sys.stderr or io.StringIO()  # print(file=None) would write to standard output.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Line by line, a closed pipe shows while Typer can still handle it, and not at exit.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    with warnings.catch_warnings():
         warnings.simplefilter("default", ReliabilityWarning)
         warnings.showwarning = _show_warning
         try:
             app(arguments, prog_name="feyncalc-nn")
         except InputError as error:
             print(f"error: {error}", file=sys.stderr)
-            sys.exit(2)
         except MemoryError:
             print("error: out of memory; ask for a smaller size, pool or order", file=sys.stderr)
-            sys.exit(2)
+        except OSError as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.stdout = None  # On a full disk, flushing it at exit would fail once more.
+    sys.exit(2)

@@ -1,43 +1,51 @@
-"""The command line, when its text cannot be shown as it is."""
+"""The command line, when its text cannot be shown as it is, or it is stopped as it starts."""
 
-import errno
 import io
 import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from feyncalc_nn.cli.app import main
-from feyncalc_nn.cli.streams import tolerant_streams
 
 CURVE = ["curve", "--p", "0.6", "--sizes", "400", "--trials", "2"]
 
+INTERRUPTED_AT_IMPORT = """
+import runpy, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def interrupt(event, details):
+    if event == "import" and details[0] == "typer":
+        signal.raise_signal(signal.SIGINT)
+sys.addaudithook(interrupt)
+runpy.run_module("feyncalc_nn", run_name="__main__")
+"""
 
-def exit_code(*arguments):
-    with pytest.raises(SystemExit) as stop:
-        main([str(argument) for argument in arguments])
-    return stop.value.code
+
+def python(*arguments, stdout=subprocess.PIPE):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8")
 
 
-@pytest.mark.parametrize(("encoding", "sign"), [("ascii", "+-"), ("cp1252", "±")])
-def test_signs_that_the_terminal_lacks_are_spelled(encoding, sign, monkeypatch):
+@pytest.mark.parametrize(("encoding", "sign"), [("ascii", r"\xb1"), ("cp1252", "±")])
+def test_signs_that_the_terminal_lacks_are_escaped(encoding, sign, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding))
-    assert exit_code(*CURVE) == 0
-    with tolerant_streams():
-        print("Λ λ 猫")
-    shown = sys.stdout.buffer.getvalue().decode(encoding)
-    assert f"{sign} s.e." in shown
-    assert "Exact value at D -> inf" in shown
-    assert "Lambda lambda \\u732b" in shown
+    with pytest.raises(SystemExit, match="0"):
+        main(CURVE)
+    assert f"{sign} s.e." in sys.stdout.buffer.getvalue().decode(encoding)
 
 
-def test_a_reader_that_leaves_costs_neither_files_nor_the_exit_code(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("command", "name"), [(["derive", "--latex"], "mean.tex"), ([*CURVE, "--output"], "curve.json")]
+)
+def test_a_reader_that_leaves_costs_no_file_and_no_traceback(command, name, tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
-    with os.fdopen(writer, "w", encoding="utf-8") as pipe, monkeypatch.context() as patch:
-        patch.setattr(sys, "stdout", pipe)
-        assert exit_code("derive", "--latex", tmp_path / "mean.tex") == 0
-    assert (tmp_path / "mean.tex").exists()
+    with os.fdopen(writer, "w") as pipe:
+        run = python("-m", "feyncalc_nn", *command, tmp_path / name, stdout=pipe)
+    assert "Error" not in run.stderr
+    assert (tmp_path / name).exists()
 
 
 def test_without_standard_error_the_warnings_stay_off_the_json(cli, monkeypatch):
@@ -46,12 +54,13 @@ def test_without_standard_error_the_warnings_stay_off_the_json(cli, monkeypatch)
         assert cli(*CURVE, "--json").json["valid"] == [False]
 
 
-def test_a_full_disk_is_reported(tmp_path, capsys, monkeypatch):
-    class Full(io.TextIOWrapper):
-        def write(self, text):
-            raise OSError(errno.ENOSPC, "No space left")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /dev/full")
+def test_a_full_disk_is_reported():
+    with Path("/dev/full").open("w") as full:
+        run = python("-m", "feyncalc_nn", "--version", stdout=full)
+    assert (run.returncode, run.stderr) == (2, "error: [Errno 28] No space left on device\n")
 
-    with Full((tmp_path / "out").open("wb"), "utf-8") as full, monkeypatch.context() as patch:
-        patch.setattr(sys, "stdout", full)
-        assert exit_code(*CURVE) == 2
-    assert "cannot write to standard output: No space left" in capsys.readouterr().err
+
+def test_ctrl_c_during_the_start_is_quiet():
+    run = python("-c", INTERRUPTED_AT_IMPORT, "--version")
+    assert (run.returncode, run.stdout, run.stderr) == (130, "", "")
