@@ -75,6 +75,7 @@ def command(
     from feyncalc_nn.engine.export.derivation_json import record
     from feyncalc_nn.engine.export.derivation_text import as_text
     from feyncalc_nn.engine.export.typeset.contents import Contents
+    from feyncalc_nn.engine.export.typeset.dialects import Latex
     from feyncalc_nn.engine.formulas.asymptotics import MAX_DEPTH
 
     if large_size is not None:
@@ -87,7 +88,8 @@ def command(
             observable, order=order, blocks=blocks, disorder=disorder, force=force
         )
     contents = Contents(derivation, large_size, with_shares=shares, pruned=pruned)
-    files.check_renamings(contents)
+    if rename:
+        contents.notation(Latex(0), files.symbols)  # It refuses a name that matches nothing.
     # Files come first, since a closed pipe ends the command. If one fails, the result still prints.
     written: list[Path] = []
     try:

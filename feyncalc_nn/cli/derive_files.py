@@ -7,8 +7,7 @@ from feyncalc_nn import _files
 from feyncalc_nn._files import suffix_of
 from feyncalc_nn.engine.export import code, pdflatex, report
 from feyncalc_nn.engine.export.typeset.contents import Contents
-from feyncalc_nn.engine.export.typeset.dialects import Latex
-from feyncalc_nn.engine.export.typeset.notation import Notation, checked_latex
+from feyncalc_nn.engine.export.typeset.notation import checked_latex
 from feyncalc_nn.errors import InputError
 
 
@@ -45,10 +44,6 @@ class Files:
             if path.resolve() in (other.resolve() for other in paths[:n]):
                 raise InputError(f"cannot write {path}: two of the outputs have that name")
 
-    def check_renamings(self, contents: Contents) -> None:
-        if self.symbols:
-            Notation(Latex(0), contents.words, self.symbols).refuse_unused()
-
     def write(self, contents: Contents) -> Iterator[Path]:
         """Write each file and yield its path. Those that can fail come last."""
         for path, source_of in self.code:
@@ -60,7 +55,7 @@ class Files:
             _files.write_text(self.latex, source)
             yield self.latex
             if self.pdf:
-                pdflatex.write_pdf(source, self.pdf)
+                pdflatex.write_pdf(self.pdf, source)
                 yield self.pdf
         if self.diagrams:
             from feyncalc_nn.engine.export import diagram_plot, diagram_sheet

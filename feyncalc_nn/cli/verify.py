@@ -70,14 +70,13 @@ def command(
 
 
 def _read(path: Path) -> str:
+    from feyncalc_nn._files import decode
     from feyncalc_nn._parse import MAX_LENGTH
 
     try:
         with path.open("rb") as stream:
-            raw = stream.read(4 * MAX_LENGTH + 4)
-        # Windows PowerShell's > writes UTF-16.
-        return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+            return decode(stream.read(4 * MAX_LENGTH + 4))[0]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"cannot read {path}: it is not UTF-8 text") from None
+    except InputError as error:
+        raise InputError(f"cannot read {path}: {error}") from None

@@ -41,8 +41,7 @@ def _hanging(head: str, text: str, width: float) -> str:
 
 def _term(term: SeriesTerm, large: LargeSize | None, notation: Notation) -> Iterator[str]:
     display, left = notation.dialect.display, notation.observable(term.order)
-    right = notation.writer.expression(term.closed_form.compact)
-    yield statements.heading(term) + "\n" + display([Equation(left, right)])
+    yield statements.heading(term) + "\n" + display([statements.result(term, notation)])
     if large is not None and term.closed_form.compact != 0:
         heading = f"{'diverges as' if large.growth else 'as'} {large.size} -> infinity"
         if listed := statements.conditions(large, notation):
@@ -64,12 +63,11 @@ def _shares(term: SeriesTerm, contents: Contents, notation: Notation) -> Iterato
 
 
 def _pruned(term: SeriesTerm, notation: Notation) -> Iterator[str]:
+    width = notation.dialect.width
     if not term.pruned:
         yield "  No diagram of this order is pruned."
     for reason, alike in statements.by_reason(term.pruned).items():
         heading = f"{statements.counted(len(alike), 'diagram')} pruned ({reason}), by tensors:"
         rows = [Equation("", indexed.contraction(diagram, notation)) for diagram in alike]
-        listing = Plain(notation.dialect.width - 2).display(rows)
-        yield (
-            _hanging("  ", heading, notation.dialect.width) + "\n" + textwrap.indent(listing, "  ")
-        )
+        listing = Plain(width - 2).display(rows)
+        yield _hanging("  ", heading, width) + "\n" + textwrap.indent(listing, "  ")

@@ -1,7 +1,7 @@
 """Diagrams drawn with matplotlib: on a caller's axes, to a file, or many on one sheet."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -33,15 +33,14 @@ Section = tuple[str, Sequence[tuple[Picture, str]]]
 
 def draw(diagram: Diagram, ax: Axes | None = None) -> Axes:
     picture = layout.of_diagram(diagram)
-    low, high = picture.bounds()
     if ax is None:
         import matplotlib.pyplot as plt
 
-        ax = plt.figure(figsize=_inches(high - low)).add_axes((0, 0, 1, 1))
-    elif not isinstance(ax, Axes):
+        return figure(picture, plt.figure).axes[0]
+    if not isinstance(ax, Axes):
         raise InputError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
     _paint(picture, ax)
-    _frame(ax, low, high)
+    _frame(ax, *picture.bounds())
     return ax
 
 
@@ -52,10 +51,10 @@ def save(diagram: Diagram, path: _files.PathLike) -> None:
         save_figure(figure(layout.of_diagram(diagram)), path)
 
 
-def figure(picture: Picture) -> Figure:
-    """A figure of the picture's own size. No window opens, and pyplot's state is left alone."""
+def figure(picture: Picture, make: Callable[..., Figure] = Figure) -> Figure:
+    """A figure of the picture's own size. By default pyplot's state is left alone."""
     low, high = picture.bounds()
-    made = Figure(figsize=_inches(high - low))
+    made = make(figsize=_inches(high - low))
     _paint(picture, ax := made.add_axes((0, 0, 1, 1)))
     _frame(ax, low, high)
     return made

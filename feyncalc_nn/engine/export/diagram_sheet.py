@@ -7,7 +7,7 @@ from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.typeset import statements
 from feyncalc_nn.engine.export.typeset.contents import Contents
 from feyncalc_nn.engine.export.typeset.dialects import Latex
-from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
+from feyncalc_nn.engine.export.typeset.notation import Renamings
 from feyncalc_nn.errors import InputError
 
 MAX_ON_SHEET = 500
@@ -15,8 +15,7 @@ MAX_ON_SHEET = 500
 
 def sheet(contents: Contents, symbols: Renamings = None) -> Figure:
     terms, pruned = contents.derivation.terms, contents.pruned
-    notation = Notation(Latex(0), contents.words, symbols)
-    notation.refuse_unused()
+    notation = contents.notation(Latex(0), symbols)
     count = sum(len(term.diagrams) + (len(term.pruned) if pruned else 0) for term in terms)
     if count > MAX_ON_SHEET:
         raise InputError(

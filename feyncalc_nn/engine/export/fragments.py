@@ -58,10 +58,12 @@ def equations(item: Any, notation: Notation) -> list[Equation]:
             series = Equation("", statements.series(item, notation))
             listed = (notation.writer.expression(condition) for condition in item.conditions)
             return [series, *caveat(item), *(_not_zero(pieces) for pieces in listed)]
-        case SeriesTerm():
-            return _terms([item], notation)
-        case Derivation():
-            return _terms(item.terms, notation)
+        case SeriesTerm() | Derivation():
+            terms = item.terms if isinstance(item, Derivation) else [item]
+            rows = [
+                e for t in terms for e in (statements.result(t, notation), *caveat(t.closed_form))
+            ]
+            return rows + statements.abbreviations((t.closed_form for t in terms), notation)
     raise TypeError(f"{type(item).__name__} has no LaTeX form")
 
 
@@ -85,15 +87,6 @@ def caveat(form: ClosedForm | LargeSize) -> list[Equation]:
 def _not_zero(pieces: Sequence[Piece]) -> Equation:
     last = pieces[-1]._replace(text=pieces[-1].text + r" \neq 0")
     return Equation(r"\text{provided }", [*pieces[:-1], last], relation="")
-
-
-def _terms(terms: Sequence[SeriesTerm], notation: Notation) -> list[Equation]:
-    listed = []
-    for term in terms:
-        right = notation.writer.expression(term.closed_form.compact)
-        listed.append(Equation(notation.observable(term.order), right))
-        listed += caveat(term.closed_form)
-    return listed + statements.abbreviations((term.closed_form for term in terms), notation)
 
 
 def rules(feynman: FeynmanRules, notation: Notation) -> list[Rule]:

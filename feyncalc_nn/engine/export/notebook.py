@@ -46,10 +46,8 @@ def display(item: Any) -> dict[str, Any]:
             f"{_image(picture)} *{name}*\n\n{_mathematics(formulas)}"
             for name, picture, formulas in fragments.rules(item, notation)
         ]
-        plain = (
-            f"<Feynman rules: {len(item.propagators)} propagators, {len(item.vertices)} vertices>"
-        )
-        return {"text/plain": plain, "text/markdown": "\n\n".join(parts)}
+        counts = f"{len(item.propagators)} propagators, {len(item.vertices)} vertices"
+        return {"text/plain": f"<Feynman rules: {counts}>", "text/markdown": "\n\n".join(parts)}
     if isinstance(item, SeriesTerm):
         text = "\n\n".join(_series([item], notation))
         return {"text/plain": f"<{statements.heading(item)}>", "text/markdown": text}
@@ -85,8 +83,7 @@ def _series(terms: Sequence[SeriesTerm], notation: Notation) -> Iterator[str]:
             yield f"The closed form is {_TOO_LONG}."
         else:
             shown.append(term.closed_form)
-            right = notation.writer.expression(term.closed_form.compact)
-            yield _mathematics([Equation(notation.observable(term.order), right)])
+            yield _mathematics([statements.result(term, notation)])
     if abbreviations := statements.abbreviations(shown, notation):
         yield "where"
         yield _mathematics(abbreviations)

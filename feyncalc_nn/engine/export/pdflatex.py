@@ -23,10 +23,10 @@ def find() -> str:
     return program
 
 
-def write_pdf(source: str, path: _files.PathLike) -> None:
+def write_pdf(path: _files.PathLike, text: str) -> None:
     options = ["-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error"]
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "report.tex").write_text(source, encoding="utf-8")
+        Path(folder, "report.tex").write_text(text, encoding="utf-8")
         try:
             run = subprocess.run(
                 [find(), *options, "report.tex"],

@@ -54,16 +54,14 @@ def save_report(derivation: Derivation, path: _files.PathLike, symbols: Renaming
     target = _files.check_writable(path)
     if as_pdf:
         pdflatex.find()
-        pdflatex.write_pdf(document(Contents(derivation), symbols), target)
-    else:
-        _files.write_text(target, document(Contents(derivation), symbols))
+    write = pdflatex.write_pdf if as_pdf else _files.write_text
+    write(target, document(Contents(derivation), symbols))
     return target
 
 
 def document(contents: Contents, symbols: Renamings = None) -> str:
     derivation = contents.derivation
-    notation = Notation(Latex(_WIDTH), contents.words, symbols)
-    notation.refuse_unused()
+    notation = contents.notation(Latex(_WIDTH), symbols)
     title = statements.setting(derivation)
     parts = [
         rf"{{\Large\bfseries {escape(title[0].upper() + title[1:])}\par}}",
@@ -158,8 +156,7 @@ def _pruned(term: SeriesTerm, notation: Notation, *, asked: bool) -> Iterator[st
 
 def _result(term: SeriesTerm, large: LargeSize | None, notation: Notation) -> Iterator[str]:
     left, display = notation.observable(term.order), notation.dialect.display
-    formulas = [Equation(left, notation.writer.expression(term.closed_form.compact))]
-    formulas += fragments.caveat(term.closed_form)
+    formulas = [statements.result(term, notation), *fragments.caveat(term.closed_form)]
     text = "\\subsection{Closed form}\nThe diagrams of this order add up to\n" + display(formulas)
     if large is not None and term.closed_form.compact != 0:
         limit = f"${notation.symbols[large.size]} \\to \\infty$"

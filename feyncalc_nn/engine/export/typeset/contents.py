@@ -7,7 +7,8 @@ from functools import cached_property
 import sympy
 
 from feyncalc_nn.engine.diagrams.diagram import Diagram
-from feyncalc_nn.engine.export.typeset.notation import Vocabulary
+from feyncalc_nn.engine.export.typeset.dialects import Dialect
+from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings, Vocabulary
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize, glossary_of
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
@@ -64,6 +65,11 @@ class Contents:
     @cached_property
     def words(self) -> Vocabulary:
         return vocabulary(self.derivation, *self.forms, *self.expansions)
+
+    def notation(self, dialect: Dialect, renamings: Renamings = None) -> Notation:
+        notation = Notation(dialect, self.words, renamings)
+        notation.refuse_unused()
+        return notation
 
     @property
     def legend(self) -> dict[sympy.Symbol, str]:

@@ -55,6 +55,12 @@ def by_reason(pruned: Iterable[Diagram]) -> dict[str, list[Diagram]]:
     return groups
 
 
+def result(term: SeriesTerm, notation: Notation) -> Equation:
+    return Equation(
+        notation.observable(term.order), notation.writer.expression(term.closed_form.compact)
+    )
+
+
 def abbreviations(forms: Iterable[ClosedForm], notation: Notation) -> list[Equation]:
     """The abbreviations of forms from one derivation, each after those that it uses."""
     merged = {symbol: value for form in forms for symbol, value in form.abbreviations.items()}
