@@ -5,7 +5,7 @@ from pathlib import Path
 
 from feyncalc_nn import _files
 from feyncalc_nn._files import suffix_of
-from feyncalc_nn.engine.export import code, pdflatex, report
+from feyncalc_nn.engine.export import pdflatex
 from feyncalc_nn.engine.export.typeset.contents import Contents
 from feyncalc_nn.engine.export.typeset.notation import checked_latex
 from feyncalc_nn.errors import InputError
@@ -31,7 +31,7 @@ class Files:
 
             suffix_of(diagrams, PICTURE_SUFFIXES)
         self.latex, self.diagrams = latex, diagrams
-        self.code = [(numpy, code.numpy_module), (mathematica, code.mathematica_file)]
+        self.numpy, self.mathematica = numpy, mathematica
         paths = [_files.check_writable(p) for p in (latex, diagrams, numpy, mathematica) if p]
         self.pdf = None
         if pdf:
@@ -46,11 +46,16 @@ class Files:
 
     def write(self, contents: Contents) -> Iterator[Path]:
         """Write each file and yield its path. Those that can fail come last."""
-        for path, source_of in self.code:
-            if path:
-                _files.write_text(path, source_of(contents.derivation))
-                yield path
+        if self.numpy or self.mathematica:
+            from feyncalc_nn.engine.export.code import mathematica_file, numpy_module
+
+            for path, code in ((self.numpy, numpy_module), (self.mathematica, mathematica_file)):
+                if path:
+                    _files.write_text(path, code(contents.derivation))
+                    yield path
         if self.latex:
+            from feyncalc_nn.engine.export import report
+
             source = report.document(contents, self.symbols)
             _files.write_text(self.latex, source)
             yield self.latex

@@ -14,11 +14,12 @@ from feyncalc_nn._progress import progress
 from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.engine.series.diagram_sum import DISORDERS
 from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.regression.definition import Regression
 from feyncalc_nn.regression.moments.kernel import kernel_moments
 from feyncalc_nn.regression.series.kernel_blocks import Pairs
 from feyncalc_nn.regression.series.msrdj import OBSERVABLES
 from feyncalc_nn.regression.series.perturbative import series_terms
-from feyncalc_nn.regression.simulation.simulate import check_simulation, simulate
+from feyncalc_nn.regression.simulation.simulate import Simulation, Simulator
 from feyncalc_nn.regression.verify.claim import Claim, exact_value
 from feyncalc_nn.regression.verify.dense import DenseSeries, RandomKernel
 from feyncalc_nn.regression.verify.enumeration import exact_observables
@@ -29,6 +30,7 @@ from feyncalc_nn.regression.verify.verification import (
     SimulationCheck,
     Verification,
 )
+from feyncalc_nn.trials.schedule import Schedule
 
 MAX_VERIFIED_ORDER = 3
 """The dense tensors of order 4 have ten indices."""
@@ -80,14 +82,15 @@ def verify(
     trials, seed = _checks.integer("trials", trials), _checks.integer("seed", seed)
     claim = Claim(formula, observable, order, blocks, disorder, cumulative)
     task = _task(claim, p, dim)
-    run: dict[str, Any] = {"observable": observable, "trials": trials, "seed": seed, "jobs": jobs}
-    run["sizes"] = _checks.sizes(sizes)
-    # One trial has no standard error.
+    counts = _checks.sizes(sizes)
+    simulator = None
+    # One trial has no standard error. Bad settings are refused here, before the slower checks.
     if trials > 1:
-        check_simulation(task, [Network()], ridges=ridge, **run)
+        regression = Regression(task, Network(), ridge)
+        simulator = Simulator([regression], counts, observable, Schedule(trials, seed, jobs))
 
     dense, scaling = _dense(claim, seed), _scaling(claim)
-    simulation = _simulation(claim, task, ridge, run) if trials > 1 else None
+    simulation = _simulation(claim, task, ridge, simulator.run()[0], trials) if simulator else None
     notes = []
     if disorder == "gaussian" and order > 1:
         notes.append(
@@ -113,7 +116,11 @@ def verify(
         "p": task.p,
         "dim": task.dim,
         "ridge": ridge,
-        **run,
+        "observable": observable,
+        "trials": trials,
+        "seed": seed,
+        "jobs": jobs,
+        "sizes": counts,
     }
     return Verification(claim.form.compact, dense, scaling, simulation, settings, tuple(notes))
 
@@ -218,24 +225,22 @@ def _scaling(claim: Claim) -> ScalingCheck:
 
 
 def _simulation(
-    claim: Claim, task: SyntheticTask, ridge: float, run: dict[str, Any]
+    claim: Claim, task: SyntheticTask, ridge: float, result: Simulation, trials: int
 ) -> SimulationCheck:
-    result = simulate(task, Network(), ridge=ridge, **run)
     if result.interrupted:
         raise KeyboardInterrupt
-    series, terms = _theory(
-        claim, task, ridge, run["sizes"], min(claim.order + 2, MAX_VERIFIED_ORDER)
-    )
+    sizes = [int(size) for size in result.sizes]
+    series, terms = _theory(claim, task, ridge, sizes, min(claim.order + 2, MAX_VERIFIED_ORDER))
     # One term can vanish by accident, so two are consulted. Past the last that is known, the last
     # two stand in, which errs on the safe side while the series shrinks.
     truncation = abs(terms[-2:]).max(axis=0)
     shrinking = abs(terms[2:]).max(axis=0) <= 0.5 * abs(terms[1]) + 1e-15
-    spread = stats.t.isf(_FALSE_ALARM / 2, max(run["trials"] - 1, 1)) * result.error
+    spread = stats.t.isf(_FALSE_ALARM / 2, max(trials - 1, 1)) * result.error
     tolerance = spread + 3 * truncation + 1e-12
     points = []
-    for n, size in enumerate(run["sizes"]):
+    for n, size in enumerate(sizes):
         deviation = float(series[n] - result.value[n])
-        decides = run["trials"] >= _FEWEST_TRIALS and 2 * size <= task.dim and shrinking[n]
+        decides = trials >= _FEWEST_TRIALS and 2 * size <= task.dim and shrinking[n]
         passed = bool(np.abs(deviation) <= tolerance[n]) if decides else None
         points.append(
             SimulatedPoint(
@@ -250,4 +255,4 @@ def _simulation(
             )
         )
     verdicts = [point.passed for point in points if point.passed is not None]
-    return SimulationCheck(all(verdicts) if verdicts else None, run["trials"], tuple(points))
+    return SimulationCheck(all(verdicts) if verdicts else None, trials, tuple(points))

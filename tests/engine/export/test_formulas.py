@@ -36,7 +36,7 @@ CASES = [
 
 def expected(contents, point):
     """Each formula's value in the order of printing: a term, then its behaviour at large size."""
-    for term, large in zip(contents.derivation.terms, contents.larges, strict=True):
+    for term, large in zip(contents.derivation.terms, contents.expansions, strict=True):
         values = dict(point)
         for symbol, definition in term.closed_form.abbreviations.items():
             values[symbol.name] = exact(definition, values)
@@ -200,7 +200,7 @@ def test_an_unevaluated_diagram_is_given_neither_a_value_nor_a_limit():
     assert term.unevaluated
     assert all("not evaluated" in diagram.latex() for diagram in term.unevaluated)
     assert r"\mathcal{I}_{2," in term.latex()
-    assert Contents(langevin(), depth=1).larges[2] is None
+    assert Contents(langevin(), depth=1).expansions[2] is None
 
 
 def test_other_actions_are_written_as_they_were_given():
