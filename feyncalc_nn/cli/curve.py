@@ -25,6 +25,7 @@ def _option(text: str, metavar: str | None = None, default: str | None = None) -
 
 
 def command(
+    context: typer.Context,
     data: Annotated[
         str, _option("synthetic, mnist, or an IDX folder, .npz or CSV file.", "SOURCE")
     ] = "synthetic",
@@ -123,34 +124,10 @@ def command(
 
         check_ridge(ridge)  # Before the data are read.
         listed = None if sizes is None else _checks.sizes(numbers("--sizes", sizes))
-        network = make_network(
-            depth,
-            activation,
-            sigma_v2=sigma_v2,
-            sigma_w2=sigma_w2,
-            sigma_u2=sigma_u2,
-            sigma_b2=sigma_b2,
-            residual=residual,
-            kernel=kernel,
-        )
+        network = make_network(context.params)
         gibibytes = _checks.real("--memory", memory, positive=True, maximum=GIBIBYTE)
         budget, wanted = int(gibibytes * GIBIBYTE) or 1, _observable(observable, target)
-        task = make_task(
-            data,
-            p=p,
-            dim=dim,
-            label_column=label_column,
-            ignore_columns=ignore_columns,
-            header_row=header_row,
-            decimal=decimal,
-            encoding=encoding,
-            classes=classes,
-            targets=targets,
-            fractions=fractions,
-            test_class=test_class,
-            preprocess=preprocess,
-            gaussianise=gaussianise,
-        )
+        task = make_task(context.params)
         points, needed = listed or default_sizes(task), None
         if target is not None:
             # The search may be long, so whatever the simulation refuses is refused before it.

@@ -1,6 +1,7 @@
 """From the options of ``feyncalc-nn curve`` to a task and a network."""
 
 import warnings
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import feyncalc_nn as fc
@@ -12,32 +13,19 @@ if TYPE_CHECKING:
     from feyncalc_nn.kernels.network import Network
 
 DEFAULT_SIZES = (4, 10, 20, 50, 100)
+_TABLE_OPTIONS = ("label_column", "ignore_columns", "header_row", "decimal", "encoding")
+_LAYER_OPTIONS = ("sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual", "kernel")
 
 
-def make_task(
-    data: str,
-    *,
-    p: float | None,
-    dim: int | None,
-    classes: str | None,
-    targets: str | None,
-    fractions: str | None,
-    test_class: str | None,
-    preprocess: str,
-    gaussianise: bool,
-    **table: Any,
-) -> "Task":
-    """The task; ``table`` has the options of a CSV.
-
-    An option that does not apply to the kind of data is refused, never ignored.
-    """
-    roles: dict[str, Any] = {
-        "targets": None if targets is None else numbers("--targets", targets),
-        "fractions": None if fractions is None else numbers("--fractions", fractions),
-        "test_class": test_class,
-    }
-    labels = None if classes is None else words("--classes", classes)
-    shape: dict[str, Any] = {k: v for k, v in {"p": p, "dim": dim}.items() if v is not None}
+def make_task(options: Mapping[str, Any]) -> "Task":
+    """The task. An option that does not apply to the kind of data is refused, never ignored."""
+    data, preprocess, gaussianise = options["data"], options["preprocess"], options["gaussianise"]
+    roles = {"test_class": options["test_class"]}
+    for name in ("targets", "fractions"):
+        roles[name] = None if options[name] is None else numbers(f"--{name}", options[name])
+    labels = None if options["classes"] is None else words("--classes", options["classes"])
+    shape = {name: options[name] for name in ("p", "dim") if options[name] is not None}
+    table = {name: options[name] for name in _TABLE_OPTIONS}
     if data == "synthetic":
         given = {
             **{f"--{name.replace('_', '-')}": value is not None for name, value in table.items()},
@@ -59,11 +47,11 @@ def make_task(
     return fc.GaussianMixture.fit(pool) if gaussianise else pool
 
 
-def make_network(depth: int | None, activation: str | None, **options: Any) -> "Network":
+def make_network(options: Mapping[str, Any]) -> "Network":
     """The network, with a warning for each option that the default depth leaves without effect."""
-    if activation is not None:
-        options["activation"] = activation
-    network = fc.Network(depth or 0, **options)
+    depth, activation = options["depth"], options["activation"]
+    layers = {name: options[name] for name in _LAYER_OPTIONS}
+    network = fc.Network(depth or 0, "erf" if activation is None else activation, **layers)
     given = {
         "--activation": activation not in (None, "linear"),
         "--sigma-w2": options["sigma_w2"] != 1,

@@ -1,6 +1,5 @@
 """One Gaussian per class, given or fitted to a pool."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -67,7 +66,6 @@ class GaussianMixture(GenerativeTask):
     means: Floats
     covariances: Floats
     _factors: tuple[Floats, ...]
-    _history: dict[str, Any]
 
     def __init__(
         self,
@@ -92,7 +90,7 @@ class GaussianMixture(GenerativeTask):
             means=centres,
             covariances=matrices,
             _factors=tuple(square_root(f"covariances[{c}]", m) for c, m in enumerate(matrices)),
-            _history={"data": "gaussian-mixture", "fingerprint": fingerprint(centres, matrices)},
+            _origin={"data": "gaussian-mixture", "fingerprint": fingerprint(centres, matrices)},
         )
 
     @classmethod
@@ -118,7 +116,7 @@ class GaussianMixture(GenerativeTask):
             covariances.append(np.atleast_2d(np.cov(shifted, rowvar=False)))
         mixture = cls(means, covariances, **class_roles(pool))
         # The pool's fingerprint identifies the fit, and does not depend on how BLAS rounds.
-        mixture._set(_history={**data_settings(pool), "gaussianised": True})
+        mixture._set(_origin={**data_settings(pool), "gaussianised": True})
         return mixture
 
     def _sample(self, rng: np.random.Generator, class_index: int, n: int) -> Floats:
@@ -126,6 +124,3 @@ class GaussianMixture(GenerativeTask):
         inputs = rng.standard_normal((n, len(factor))) @ factor
         inputs += self.means[class_index]
         return inputs
-
-    def _data_settings(self) -> dict[str, Any]:
-        return copy.deepcopy(self._history)

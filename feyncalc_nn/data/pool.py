@@ -21,7 +21,7 @@ from feyncalc_nn._arrays import (
 from feyncalc_nn.data.covariance import check_definite, symmetrise
 from feyncalc_nn.data.labels import Label, select_classes
 from feyncalc_nn.data.limits import check_values
-from feyncalc_nn.data.preprocess import METHODS, fitted_on, preprocess_gram, preprocess_inputs
+from feyncalc_nn.data.preprocess import METHODS, preprocess_gram, preprocess_inputs, record
 from feyncalc_nn.data.task import Task, per_class
 from feyncalc_nn.errors import InputError
 
@@ -60,7 +60,6 @@ class Pool(Task):
     norms: Floats
     _matrix: Floats
     _class_indices: Indices
-    _history: dict[str, Any]
 
     def __init__(
         self,
@@ -87,7 +86,7 @@ class Pool(Task):
         check_finite("X", kept, rows)
         inputs = kept.reshape(len(rows), dim)
         preprocess_inputs(inputs, preprocess, rows)
-        self._hold(inputs, class_indices, _history("arrays", preprocess, len(rows)))
+        self._hold(inputs, class_indices, {"data": "arrays", **record(preprocess, len(rows))})
 
     @classmethod
     def from_gram(
@@ -120,7 +119,7 @@ class Pool(Task):
         symmetrise("gram", kept, rows)
         check_definite("gram", kept)
         preprocess_gram(kept, preprocess, rows)
-        pool._hold(kept, class_indices, _history("gram", preprocess, len(rows)))
+        pool._hold(kept, class_indices, {"data": "gram", **record(preprocess, len(rows))})
         return pool
 
     def __len__(self) -> int:
@@ -169,9 +168,9 @@ class Pool(Task):
         rows = np.sort(np.concatenate(drawn))
         matrix = self._matrix[np.ix_(rows, rows) if self.inputs is None else rows]
         step = {"from": [len(members) for members in self.members], "seed": seed}
-        steps = [*self._history.get("subsampled", []), step]
+        steps = [*self._origin.get("subsampled", []), step]
         smaller = copy.copy(self)
-        smaller._hold(matrix, self._class_indices[rows], {**self._history, "subsampled": steps})
+        smaller._hold(matrix, self._class_indices[rows], {**self._origin, "subsampled": steps})
         return smaller
 
     @cached_property
@@ -179,7 +178,7 @@ class Pool(Task):
         """A hash of the preprocessed points and of their classes, whatever file they came from."""
         return fingerprint(self._matrix, self._class_indices)
 
-    def _hold(self, matrix: Floats, class_indices: Indices, history: dict[str, Any]) -> None:
+    def _hold(self, matrix: Floats, class_indices: Indices, origin: dict[str, Any]) -> None:
         """Take ownership of the inputs or, where there is no ``dim``, of the Gram matrix."""
         if self.dim is None:
             inputs, norms = None, matrix.diagonal().copy()
@@ -192,30 +191,19 @@ class Pool(Task):
             members=tuple(np.flatnonzero(class_indices == c) for c in range(len(self.classes))),
             _matrix=matrix,
             _class_indices=class_indices,
-            _history=history,
+            _origin=origin,
         )
 
     def _data_settings(self) -> dict[str, Any]:
-        return {
-            **copy.deepcopy(self._history),
-            "pool_sizes": [len(members) for members in self.members],
-            "fingerprint": self.fingerprint,
-        }
+        sizes = [len(members) for members in self.members]
+        return super()._data_settings() | {"pool_sizes": sizes, "fingerprint": self.fingerprint}
 
 
 def with_origin(pool: Pool, origin: dict[str, Any]) -> Pool:
     """The same pool, with a record of where it came from in its settings."""
     recorded = copy.copy(pool)
-    recorded._set(_history={**pool._history, **origin})
+    recorded._set(_origin={**pool._origin, **origin})
     return recorded
-
-
-def _history(kind: str, preprocess: str, points: int) -> dict[str, Any]:
-    return {
-        "data": kind,
-        "preprocess": preprocess,
-        "preprocess_fitted_on": fitted_on(preprocess, points),
-    }
 
 
 def _pick(positions: Indices, index: Any) -> Indices:

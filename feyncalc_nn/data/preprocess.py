@@ -8,13 +8,11 @@ from feyncalc_nn.errors import InputError
 METHODS = ("none", "centre", "standardise", "sphere")
 
 
-def fitted_on(method: str, points: int) -> str | None:
-    """What a method's means and scales were computed from, for a result's settings."""
-    if method == "none":
-        return None
-    if method == "sphere":
-        return "each point alone"
-    return f"all {points} points of the chosen classes, training and test alike"
+def record(method: str, points: int) -> dict[str, str | None]:
+    """The method, and what its means and scales were computed from, for a result's settings."""
+    every = f"all {points} points of the chosen classes, training and test alike"
+    fitted_on = {"none": None, "sphere": "each point alone"}.get(method, every)
+    return {"preprocess": method, "preprocess_fitted_on": fitted_on}
 
 
 def _refuse_zero_points(lengths: Floats, rows: Indices) -> None:

@@ -1,7 +1,6 @@
 """The binary task of Lindner et al. (2023), arXiv:2307.16695."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -41,7 +40,8 @@ class SyntheticTask(GenerativeTask):
         fractions: Sequence[float] | None = None,
         test_class: Label | None = None,
     ) -> None:
-        self._set(p=_checks.real("p", p, minimum=0, maximum=1))
+        p = _checks.real("p", p, minimum=0, maximum=1)
+        self._set(p=p, _origin={"data": "synthetic", "p": p})
         dim = _checks.integer("dim", dim, minimum=1, maximum=_checks.MAX_SIZE)
         super().__init__((0, 1), dim, targets, fractions, test_class)
 
@@ -54,6 +54,3 @@ class SyntheticTask(GenerativeTask):
         inputs *= 2 * pattern
         inputs -= pattern
         return inputs
-
-    def _data_settings(self) -> dict[str, Any]:
-        return {"data": "synthetic", "p": self.p}

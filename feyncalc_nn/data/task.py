@@ -71,6 +71,8 @@ class Task:
     fractions: tuple[float, ...]
     test_index: int
     dim: int | None
+    _origin: dict[str, Any]
+    """Where the inputs come from. The key ``data`` names the kind or the source."""
 
     def __init__(
         self,
@@ -128,8 +130,7 @@ class Task:
         return {**self._data_settings(), "dim": self.dim, **class_roles(self)}
 
     def _data_settings(self) -> dict[str, Any]:
-        """Where the inputs come from. The key ``data`` names the kind or the source."""
-        raise NotImplementedError
+        return copy.deepcopy(self._origin)
 
     def _set(self, **attributes: Any) -> None:
         """Store attributes while the task is being built, and lock the arrays among them."""

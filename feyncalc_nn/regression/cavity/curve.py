@@ -112,6 +112,14 @@ def _add(solver: Solver, point: SizeRecord, names: Sequence[str]) -> None:
     if not np.isfinite(list(sample.values())).all():
         raise NoSolution("the value overflows")
     point.samples.append(sample)
-    point.near_peak |= distance < NEAR_PEAK
-    point.rare_inputs |= solver.dominated_by_rare_inputs(cavity)
+    if distance < NEAR_PEAK:
+        point.doubts.setdefault(
+            "D = {} is close to the interpolation peak, where the resummed variance, "
+            "loss and error can be off by 10% or far more. Simulate, or raise the ridge."
+        )
+    if solver.dominated_by_rare_inputs(cavity):
+        point.doubts.setdefault(
+            "At D = {} a few rare inputs dominate the fit, so the resummed value is "
+            "doubtful: a variance can be off severalfold. Simulate, or raise the ridge."
+        )
     point.ridgeless |= solver.is_ridgeless

@@ -1,6 +1,6 @@
 """The record of a cavity curve, and how it is put together from the subsamples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,8 +45,8 @@ class SizeRecord:
     plan: Subsampling | None = None
     samples: list[dict[str, float]] = field(default_factory=list)
     refusal: str | None = None
-    near_peak: bool = False
-    rare_inputs: bool = False
+    doubts: dict[str, None] = field(default_factory=dict)
+    """Warnings in the order met, with {} for the sizes."""
     ridgeless: bool = False
 
     def _column(self, observable: str) -> list[float]:
@@ -78,65 +78,47 @@ def report(
 ) -> CavityCurve:
     """The curve of one observable at ``sizes``, from the solved ``points`` in ascending order."""
     errors = {n: point.pool_error(observable, pools) for n, point in points.items()}
-    split: dict[Subsampling, list[int]] = {}
-    for size, point in points.items():
-        if point.plan and point.plan.repeats > 1 and not point.refusal:
-            split.setdefault(point.plan, []).append(size)
-    notes = [_sampling_note(pools, plan, at, errors) for plan, at in split.items() if pools]
-    subsamples = [
-        {"sizes": at, "per_class": list(plan.per_class), "count": plan.repeats}
-        for plan, at in split.items()
-    ]
-    warnings = tuple(_warnings(points))
+    solved = {size: point for size, point in points.items() if not point.refusal}
+    notes, subsamples = [], []
+    for plan, at in _sizes_by((point.plan, size) for size, point in solved.items()):
+        if pools and plan.repeats > 1:
+            error = max(errors[size] for size in at)
+            spread = f"; its standard error from that is at most {error:.2g}" if error else ""
+            source = f"{plan.repeats} {pools.describe(sum(plan.per_class))}{spread}"
+            notes.append(f"At D = {_listed(at)} the resummed value is the average over {source}.")
+            subsamples.append({"sizes": at, "per_class": [*plan.per_class], "count": plan.repeats})
+    if any(point.ridgeless for point in points.values()):
+        notes.append(
+            "The ridge is 0 or lost in the kernel's rounding, so the resummed value is the limit "
+            "ridge → 0: least squares of least norm."
+        )
+    if few := [size for size in solved if size <= 2]:
+        notes.append(
+            f"At D = {_listed(few)} the resummed theory is at its least accurate, "
+            "and the first order of the series is usually closer."
+        )
+    refused = _sizes_by((point.refusal, size) for size, point in points.items() if point.refusal)
+    doubted = _sizes_by((text, size) for size, point in solved.items() for text in point.doubts)
+    warnings = (
+        *(f"No resummed value at D = {_listed(at)}: {cause}." for cause, at in refused),
+        *(text.format(_listed(at)) for text, at in doubted),
+    )
     return CavityCurve(
         sizes=np.array(sizes),
         value=np.array([points[size].value(observable) for size in sizes]),
         pool_error=np.array([errors[size] for size in sizes]),
-        notes=(*notes, *_notes(points), *warnings),
+        notes=(*notes, *warnings),
         warnings=warnings,
         settings={**settings, "subsamples": subsamples},
     )
 
 
-def _sampling_note(
-    pools: DrawnPools, plan: Subsampling, sizes: list[int], errors: dict[int, float]
-) -> str:
-    source = f"{plan.repeats} {pools.describe(sum(plan.per_class))}"
-    error = max(errors[size] for size in sizes)
-    spread = f"; its standard error from that is at most {error:.2g}" if error else ""
-    return f"At D = {_listed(sizes)} the resummed value is the average over {source}{spread}."
-
-
-def _notes(points: dict[int, SizeRecord]) -> Iterator[str]:
-    if any(point.ridgeless for point in points.values()):
-        yield (
-            "The ridge is 0 or lost in the kernel's rounding, so the resummed value is the limit "
-            "ridge → 0: least squares of least norm."
-        )
-    if few := [size for size, point in points.items() if size <= 2 and not point.refusal]:
-        yield (
-            f"At D = {_listed(few)} the resummed theory is at its least accurate, "
-            "and the first order of the series is usually closer."
-        )
-
-
-def _warnings(points: dict[int, SizeRecord]) -> Iterator[str]:
-    refused: dict[str, list[int]] = {}
-    for size, point in points.items():
-        if point.refusal:
-            refused.setdefault(point.refusal, []).append(size)
-    for cause, sizes in refused.items():
-        yield f"No resummed value at D = {_listed(sizes)}: {cause}."
-    if near := [size for size, point in points.items() if point.near_peak and not point.refusal]:
-        yield (
-            f"D = {_listed(near)} is close to the interpolation peak, where the resummed variance, "
-            "loss and error can be off by 10% or far more. Simulate, or raise the ridge."
-        )
-    if rare := [n for n, point in points.items() if point.rare_inputs and not point.refusal]:
-        yield (
-            f"At D = {_listed(rare)} a few rare inputs dominate the fit, so the resummed value is "
-            "doubtful: a variance can be off severalfold. Simulate, or raise the ridge."
-        )
+def _sizes_by(pairs: Iterable[tuple[Any, int]]) -> list[tuple[Any, list[int]]]:
+    """Each distinct key, with the sizes that it is paired with."""
+    groups: dict[Any, list[int]] = {}
+    for key, size in pairs:
+        groups.setdefault(key, []).append(size)
+    return list(groups.items())
 
 
 def _listed(sizes: list[int]) -> str:

@@ -1,10 +1,10 @@
 """Draws the training and test points of a trial, from a distribution or from a pool.
 
 A point is a vector of inputs for a distribution, and a position for a pool. Arrays of points
-have the trials on their first axis.
+have the trials on their first axis. Each class gets as many points as the largest row of
+``counts`` needs, and they are the same whichever observable and kernel are asked for.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -31,34 +31,7 @@ class HeldOut:
     population: np.ndarray  # (sizes,), infinite for a distribution
 
 
-class Draws(ABC):
-    """The source of a simulation's points. It draws as many of each class as the largest row of
-    ``counts`` needs. They are the same whichever observable and kernel are asked for."""
-
-    test_points: int
-
-    @abstractmethod
-    def draw(self, rngs: Sequence[np.random.Generator]) -> Draw:
-        """The points of one trial for each generator."""
-
-    @abstractmethod
-    def held_out(self, trained: np.ndarray) -> HeldOut:
-        """The test points of training sets that hold ``trained`` points of the test class."""
-
-    @abstractmethod
-    def inputs(self, points: np.ndarray) -> np.ndarray:
-        """The vectors x."""
-
-    @abstractmethod
-    def norms(self, points: np.ndarray) -> np.ndarray:
-        """x·x/N_dim."""
-
-    @abstractmethod
-    def overlaps(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """x·x′/N_dim, as (trials, rows, columns)."""
-
-
-class FreshDraws(Draws):
+class FreshDraws:
     """Independent points from a distribution. Given ``nodes``, those are the test points."""
 
     def __init__(
@@ -84,6 +57,7 @@ class FreshDraws(Draws):
         return Draw(train, np.stack(test))
 
     def held_out(self, trained: np.ndarray) -> HeldOut:
+        """The test points of training sets that hold ``trained`` points of the test class."""
         population = np.inf if self.nodes is None else self.test_points
         counted = np.ones((self.test_points, len(trained)), dtype=bool)
         return HeldOut(counted, np.full(len(trained), population))
@@ -95,12 +69,13 @@ class FreshDraws(Draws):
         return np.einsum("...i,...i->...", points, points) / self.task.dim
 
     def overlaps(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """x·x′/N_dim, as (trials, rows, columns)."""
         products = rows @ columns.swapaxes(1, 2)
         products /= self.task.dim
         return products
 
 
-class PoolDraws(Draws):
+class PoolDraws:
     """Points of a pool, without replacement.
 
     The test class is drawn in one random sequence. Training sets take its beginning and the test
@@ -141,6 +116,9 @@ class PoolDraws(Draws):
 
     def overlaps(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return np.stack([self.pool.overlaps(r, c) for r, c in zip(rows, columns, strict=True)])
+
+
+Draws = FreshDraws | PoolDraws
 
 
 def test_points_for(size: int) -> int:
