@@ -1,7 +1,7 @@
 """``feyncalc-nn committee``: a finite Bayesian network against the infinite one."""
 
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,13 +10,11 @@ from feyncalc_nn import _checks
 from feyncalc_nn.cli import curve_output as shared
 from feyncalc_nn.cli.common import JsonFlag, numbers
 
-if TYPE_CHECKING:
-    from feyncalc_nn.curves.curve import Curve
-
 DEFAULT_ALPHAS = "0.5,1,2,3,4,8"
 
 
 def command(
+    context: typer.Context,
     dim: Annotated[int, typer.Option(help="Dimension d of the Gaussian inputs.")] = 30,
     units: Annotated[float, typer.Option(metavar="K|inf", help="Hidden units.")] = 5,
     gain: Annotated[float, typer.Option(help="Variance T of a unit's field.")] = 1.0,
@@ -66,30 +64,10 @@ def command(
       feyncalc-nn committee --units inf --alphas 1,2,3,4,8
       feyncalc-nn committee --covariance paper --no-cavity --alphas 2,4,8
     """
-
-    def compute() -> "Curve":
-        by_default = sizes is None and units != math.inf
-        loads = DEFAULT_ALPHAS if alphas is None and by_default else alphas
-        return fc.committee_curve(
-            sizes=None if sizes is None else _checks.sizes(numbers("--sizes", sizes)),
-            alphas=None if loads is None else numbers("--alphas", loads),
-            dim=dim,
-            units=units,
-            gain=gain,
-            noise=noise,
-            cavity=cavity,
-            covariance=covariance,
-            damping=damping,
-            max_sweeps=max_sweeps,
-            trials=trials,
-            seed=seed,
-            jobs=jobs,
-            tolerance=tolerance,
-            scheduler=scheduler,
-            checkpoint=checkpoint,
-            resume=resume,
-        )
-
-    shared.run_curve(
-        compute, as_json=as_json, output=output, plot=plot, checkpoint=checkpoint, resume=resume
-    )
+    if alphas is None and sizes is None and units != math.inf:
+        alphas = DEFAULT_ALPHAS
+    axis = {
+        "sizes": None if sizes is None else _checks.sizes(numbers("--sizes", sizes)),
+        "alphas": None if alphas is None else numbers("--alphas", alphas),
+    }
+    shared.run_with_options(fc.committee_curve, context.params | axis)

@@ -1,4 +1,4 @@
-"""What the commands that make a curve share: options, files, printing, and Ctrl-C."""
+"""What the commands that make a curve share: options, files, printing, and signals."""
 
 import os
 import sys
@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from feyncalc_nn import _files
 from feyncalc_nn.cli.common import print_json
 from feyncalc_nn.errors import InputError, ReliabilityWarning
+from feyncalc_nn.trials.termination import sigterm_as_ctrl_c
 
 if TYPE_CHECKING:
     from feyncalc_nn.curves.curve import Curve
@@ -34,7 +35,7 @@ Checkpoint = Annotated[
 ]
 Resume = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="Continue the trials saved by Ctrl-C or --checkpoint."),
+    typer.Option(metavar="FILE", help="Continue the trials saved by a signal or --checkpoint."),
 ]
 Output = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Save the numbers as .json or .csv.")
@@ -44,6 +45,14 @@ Plot = Annotated[
 ]
 
 
+def run_with_options(compute: Callable[..., "Curve"], options: dict[str, Any]) -> None:
+    """``run_curve`` where each of a command's ``options`` is for output or is an argument."""
+    outputs = {name: options.pop(name) for name in ("as_json", "output", "plot")}
+    stores = {name: options[name] for name in ("checkpoint", "resume")}
+    run_curve(lambda: compute(**options), **outputs, **stores)
+
+
+@sigterm_as_ctrl_c()
 def run_curve(
     compute: Callable[[], "Curve"],
     *,
@@ -56,7 +65,8 @@ def run_curve(
 ) -> None:
     """Check the paths, call ``compute``, then save and print its curve.
 
-    ``inputs`` are files that the run reads, which no output may replace.
+    ``inputs`` are files that the run reads, which no output may replace. Files are written
+    first, so that a closed pipe loses nothing. Ctrl-C and SIGTERM leave the finished trials.
     """
     _check_paths(output, plot, [*inputs, *filter(None, (checkpoint, resume))])
     with warnings.catch_warnings(record=True) as caught:
@@ -71,6 +81,7 @@ def run_curve(
     interrupted = curve.simulation is not None and curve.simulation.interrupted
     # The runner's note names the file that holds the finished trials.
     stopped = [note for note in curve.notes if interrupted and "interrupted" in note]
+    said_apart = [*warned, *stopped]
     try:
         for path in filter(None, (output, plot)):
             curve.save(path)
@@ -79,9 +90,7 @@ def run_curve(
         if as_json:
             print_json(curve.to_dict())
         else:
-            print(
-                replace(curve, notes=tuple(n for n in curve.notes if n not in [*warned, *stopped]))
-            )
+            print(replace(curve, notes=tuple(n for n in curve.notes if n not in said_apart)))
         sys.stdout.flush()
         for message, category in warned.items():
             warnings.warn(message, category, stacklevel=1)

@@ -1,6 +1,6 @@
 """``feyncalc-nn spectral``: a GP's learning curve from its spectrum, beside its simulation."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -9,11 +9,9 @@ from feyncalc_nn import _checks
 from feyncalc_nn.cli import curve_output as shared
 from feyncalc_nn.cli.common import JsonFlag, numbers
 
-if TYPE_CHECKING:
-    from feyncalc_nn.curves.curve import Curve
-
 
 def command(
+    context: typer.Context,
     inputs: Annotated[
         str, typer.Option(metavar="NAME", help="gaussian, sphere or hypercube.")
     ] = "gaussian",
@@ -61,32 +59,10 @@ def command(
       feyncalc-nn spectral --dim 1000 --sizes 1e3,1e6,1e9,1e12 --trials 0
       feyncalc-nn spectral --depth 3 --activation relu --gain 4 --sigma-w2 2
     """
-
-    def compute() -> "Curve":
-        half = _checks.real("gain", gain, positive=True) / 2
-        network = fc.Network(
-            depth, activation, sigma_v2=half, sigma_w2=sigma_w2, sigma_b2=sigma_b2, kernel=kernel
-        )
-        papers = network == fc.Network(1, "erf", sigma_v2=half)
-        student: dict[str, Any] = {"gain": gain} if papers else {"network": network}
-        return fc.spectral_curve(
-            **student,
-            sizes=_checks.sizes(numbers("--sizes", sizes)),
-            inputs=inputs,
-            dim=dim,
-            noise=noise,
-            teacher_noise=teacher_noise,
-            teacher_units=teacher_units,
-            max_degree=max_degree,
-            trials=trials,
-            seed=seed,
-            jobs=jobs,
-            tolerance=tolerance,
-            scheduler=scheduler,
-            checkpoint=checkpoint,
-            resume=resume,
-        )
-
-    shared.run_curve(
-        compute, as_json=as_json, output=output, plot=plot, checkpoint=checkpoint, resume=resume
-    )
+    options = context.params | {"sizes": _checks.sizes(numbers("--sizes", sizes))}
+    layers = {key: options.pop(key) for key in ("depth", "activation", "sigma_w2", "sigma_b2")}
+    half = _checks.real("gain", gain, positive=True) / 2
+    network = fc.Network(**layers, sigma_v2=half, kernel=options.pop("kernel"))
+    if network != fc.Network(1, "erf", sigma_v2=half):
+        options |= {"network": network, "gain": None}
+    shared.run_with_options(fc.spectral_curve, options)

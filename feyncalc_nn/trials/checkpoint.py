@@ -4,10 +4,11 @@ import hashlib
 import itertools
 import json
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from feyncalc_nn import _files
@@ -30,6 +31,13 @@ class State:
     entries: np.ndarray | None = None
 
 
+class _StoredState(msgspec.Struct):
+    done: int
+    goal: int
+    entries: list[Any] | None
+    tally: dict[str, Any]
+
+
 def save(path: Path, settings: dict[str, Any], state: State) -> None:
     """Write the state atomically. JSON keeps every bit of a float."""
     stored = {
@@ -44,20 +52,25 @@ def save(path: Path, settings: dict[str, Any], state: State) -> None:
 
 def load(path: Path, settings: dict[str, Any]) -> State:
     """The state in a file, which must have been written with these settings."""
-    record = _read(path)
-    if record.get("format") != FORMAT:
-        raise InputError(
-            f"resume: {path} has format {record.get('format')}, and this version reads {FORMAT}"
-        )
-    stored = record.get("state")
-    if not isinstance(stored, dict) or record.get("checksum") != _digest(stored):
-        raise InputError(f"resume: {path} is damaged: its checksum does not match")
+    if path.exists() and not path.is_file():  # Reading a pipe could wait for ever.
+        raise InputError(f"{path} is not a file")
+    record = _files.read_json(path, "file of saved trials", MAX_CHECKPOINT_BYTES)
+    if not isinstance(record, dict) or record.get("kind") != KIND:
+        raise InputError(f"{path} is not a file of saved trials")
+    if (version := record.get("format")) != FORMAT:
+        raise InputError(f"{path} has format {version}, and this version reads {FORMAT}")
+    if record.get("checksum") != _digest(record.get("state")):
+        raise InputError(f"{path} is damaged: its checksum does not match")
     difference = _difference("settings", record.get("settings"), json.loads(json.dumps(settings)))
     if difference:
-        raise InputError(f"resume: {path} holds the trials of other settings: {difference}")
-    tally = Tally(*(np.array(stored["tally"][field.name], dtype=float) for field in fields(Tally)))
-    entries = None if stored["entries"] is None else np.array(stored["entries"], dtype=bool)
-    return State(tally, stored["done"], stored["goal"], entries)
+        raise InputError(f"{path} holds the trials of other settings: {difference}")
+    try:
+        stored = msgspec.convert(record.get("state"), _StoredState)
+        tally = Tally(**{name: np.array(entry, float) for name, entry in stored.tally.items()})
+        entries = None if stored.entries is None else np.array(stored.entries, dtype=bool)
+    except (msgspec.ValidationError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    return State(tally, stored.done, stored.goal, entries)
 
 
 def unused_path(settings: dict[str, Any]) -> Path:
@@ -66,24 +79,6 @@ def unused_path(settings: dict[str, Any]) -> Path:
     suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     paths = (Path(f"{stem}{suffix}.json") for suffix in suffixes)
     return next(path for path in paths if not os.path.lexists(path))
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"resume: {path} is not a file")
-        if path.stat().st_size > MAX_CHECKPOINT_BYTES:
-            raise InputError(f"resume: {path} is larger than {MAX_CHECKPOINT_BYTES:,} bytes")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"resume: cannot read {path}: {error.strerror}") from None
-    try:
-        record = json.loads(content)
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict) or record.get("kind") != KIND:
-        raise InputError(f"resume: {path} is not a file of saved trials, or is cut short")
-    return record
 
 
 def _digest(value: Any) -> str:

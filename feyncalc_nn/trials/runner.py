@@ -1,6 +1,7 @@
 """Runs the trials of any experiment: seeded, in parallel, and without losing finished work."""
 
 import math
+import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from feyncalc_nn.trials.checkpoint import State
 from feyncalc_nn.trials.experiment import Experiment
 from feyncalc_nn.trials.schedule import MAX_TRIALS, Schedule
 from feyncalc_nn.trials.tally import Tally
+from feyncalc_nn.trials.termination import sigterm_as_ctrl_c
 
 __all__ = ["Experiment", "Outcome", "Schedule", "run_trials", "saved_trials"]
 
@@ -53,36 +55,31 @@ def run_trials(experiment: Experiment, schedule: Schedule, label: str = "Simulat
 
     Batches are tallied in order, so the result does not depend on the workers, and an interrupted
     run holds the first trials of the unbroken one. Ctrl-C returns and saves those; before there
-    are two, from which to take a standard error, it propagates.
+    are two, from which to take a standard error, it propagates. SIGTERM saves them too, and
+    then ends the program.
     """
     _checks.integer("trials", schedule.trials, minimum=2)
-    run = _Run(experiment, schedule)
-    interrupted = False
-    try:
-        run.finish(label)
-    except KeyboardInterrupt:
-        interrupted = True
-        if run.state.done < 2:
-            raise
-    except workers.WorkersLostError as error:
-        raise InputError(f"{error}. {run.rescue()}" if run.state.done else str(error)) from None
-    except BaseException:
-        run.save()
-        raise
+    run, interrupted, notes = _Run(experiment, schedule), False, []
+    with sigterm_as_ctrl_c() as terminated:
+        try:
+            run.finish(label)
+        except KeyboardInterrupt:
+            if run.state.done < 2:
+                raise
+            interrupted, notes = True, [f"The simulation was interrupted. {run.rescue()}"]
+            if terminated.is_set():
+                print(*notes, file=sys.stderr)
 
-    tally, done, notes = run.state.tally, run.state.done, []
+    tally, done = run.state.tally, run.state.done
     assert tally is not None
-    if interrupted:
-        notes.append(f"The simulation was interrupted. {run.rescue()}")
-    else:
-        run.save()
-        notes += [run.unsaved] if run.unsaved else []
-        if run.missing().any():
-            notes.append(
-                f"The tolerance {schedule.tolerance:g} would take more than {MAX_TRIALS:,} "
-                f"trials, so the simulation stopped after {done:,}."
-            )
-            warnings.warn(notes[-1], ReliabilityWarning, stacklevel=2)
+    if not interrupted and run.unsaved:
+        notes.append(run.unsaved)
+    if not interrupted and run.missing().any():
+        notes.append(
+            f"The tolerance {schedule.tolerance:g} would take more than {MAX_TRIALS:,} "
+            f"trials, so the simulation stopped after {done:,}."
+        )
+        warnings.warn(notes[-1], ReliabilityWarning, stacklevel=2)
     heavy = (tally.largest_share > HEAVY_TAIL_SHARE) & (tally.count >= HEAVY_TAIL_TRIALS)
     counts, store = tally.count.astype(int), None if run.unsaved else run.store
     return Outcome(tally.value, tally.error, counts, heavy, done, interrupted, tuple(notes), store)
@@ -122,16 +119,25 @@ class _Run:
             self.state = replace(self.state, goal=self.state.done)
 
     def finish(self, label: str) -> None:
+        """Run the trials that are left, and save them however that ends."""
+        try:
+            self._run_rounds(label)
+        except workers.WorkersLostError as error:
+            raise InputError(
+                f"{error}. {self.rescue()}" if self.state.done else str(error)
+            ) from None
+        finally:
+            self.save()
+
+    def _run_rounds(self, label: str) -> None:
         if not self._plan_round():
             return
         total = None if self.schedule.tolerance else self.state.goal - self.state.done
         saved = time.monotonic()
         with progress(label, total) as advance, self._workers() as run:
             while self._plan_round():
-                state, experiment = self.state, self.experiment
-                size = (
-                    experiment if state.entries is None else experiment.only(state.entries)
-                ).batch
+                state, whole = self.state, self.experiment
+                size = (whole if state.entries is None else whole.only(state.entries)).batch
                 with closing(run(_batches(state.done, state.goal, size), state.entries)) as batches:
                     for rows in batches:
                         self._add(np.asarray(rows, dtype=float))

@@ -1,5 +1,6 @@
 """The same trials whatever the workers, and nothing lost when a run is cut short."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ from threadpoolctl import threadpool_limits
 import feyncalc_nn as fc
 from feyncalc_nn import _progress
 from feyncalc_nn.regression.simulation.trials import RegressionTrials
+from feyncalc_nn.trials import checkpoint
 from feyncalc_nn.trials.runner import Schedule, run_trials
 from feyncalc_nn.trials.workers import _ctrl_c_held
 
@@ -128,27 +131,92 @@ print(result.interrupted, result.trials)
 """
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_a_real_ctrl_c_to_the_whole_process_group(jobs):
+def signalled(arguments, send):
+    """Run Python, signal it once some trials are saved, and return the code and both outputs."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     quiet = os.environ | {"FEYNCALC_NN_PROGRESS": "0"}
-    command = [sys.executable, "-c", CHILD, str(jobs)]
+    command = [sys.executable, "-c", *arguments]
     with subprocess.Popen(command, env=quiet, start_new_session=True, **pipes) as child:
         try:
-            saved = Path("run.json")
-            while child.poll() is None and not (
-                saved.exists() and json.loads(saved.read_text())["state"]["done"] > 300
-            ):
+            while child.poll() is None and not (Path("run.json").exists() and saved() > 300):
                 time.sleep(0.05)
-            os.killpg(child.pid, signal.SIGINT)
+            send(child.pid)
+            # The pipes close only when every worker has ended too.
             out, err = child.communicate(timeout=120)
         finally:
             child.kill()
-    assert (child.returncode, err) == (0, "")
-    interrupted, done = out.split()
-    assert interrupted == "True"
-    assert json.loads(saved.read_text())["state"]["done"] == int(done)
-    assert_identical(simulate(trials=int(done) + 9, resume=saved), simulate(trials=int(done) + 9))
+    return child.returncode, out, err
+
+
+def saved():
+    return json.loads(Path("run.json").read_text())["state"]["done"]
+
+
+def assert_resumes():
+    trials = saved() + 9
+    assert_identical(simulate(trials=trials, resume="run.json"), simulate(trials=trials))
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_real_ctrl_c_to_the_whole_process_group(jobs):
+    ended = signalled([CHILD, jobs], lambda pid: os.killpg(pid, signal.SIGINT))
+    assert ended == (0, f"True {saved()}\n", "")
+    assert_resumes()
+
+
+@pytest.mark.parametrize(("jobs", "kill"), [("1", "kill"), ("2", "kill"), ("2", "killpg")])
+def test_sigterm_saves_the_trials_and_ends_the_program(jobs, kill):
+    ended = signalled([CHILD, jobs], lambda pid: getattr(os, kill)(pid, signal.SIGTERM))
+    note = f"The {saved():,} finished trials are in run.json; resume from that file.\n"
+    assert ended == (143, "", f"The simulation was interrupted. {note}")
+    assert_resumes()
+
+
+def test_a_command_writes_its_result_after_sigterm():
+    program = (
+        "import feyncalc_nn.trials.runner as runner; runner.SAVE_SECONDS = 0;"
+        "from feyncalc_nn.cli.app import main; main()"
+    )
+    options = "spectral --inputs hypercube --sizes 4 --trials 9999999 --checkpoint run.json"
+    arguments = [program, *options.split(), "--output", "curve.json"]
+    code, out, err = signalled(arguments, lambda pid: os.kill(pid, signal.SIGTERM))
+    assert (code, "simulation" in out, err.count("run.json")) == (143, True, 1)
+    assert fc.load_curve("curve.json").simulation.trials == saved()
+
+
+class Terminated(Normals):
+    def run(self, rngs):
+        if rngs[0].bit_generator.seed_seq.spawn_key == (48,):
+            assert callable(signal.getsignal(signal.SIGTERM)), "the signal would end the tests"
+            signal.raise_signal(signal.SIGTERM)
+        return super().run(rngs)
+
+
+def test_a_second_sigterm_does_not_cut_the_saving_short(monkeypatch):
+    def save(*arguments, save=checkpoint.save):
+        signal.raise_signal(signal.SIGTERM)
+        save(*arguments)
+
+    monkeypatch.setattr(checkpoint, "save", save)
+    with pytest.raises(SystemExit, match="143"):
+        run_trials(Terminated(), Schedule(checkpoint="run.json"))
+    assert saved() == 48
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_a_programs_own_answer_to_sigterm_stands():
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+    try:
+        with pytest.raises(SystemExit, match="7"):
+            run_trials(Terminated(), Schedule(checkpoint="run.json"))
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert saved() == 48
+
+
+def test_trials_run_outside_the_main_thread():
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(run_trials, Normals(), Schedule()).result().trials == 200
 
 
 def test_a_dead_worker_process_loses_no_finished_trial(tmp_path):
@@ -209,6 +277,16 @@ def test_a_file_of_other_data_is_refused():
 def test_a_damaged_file_is_refused(damage, message):
     Path("run.json").write_text(damage(SAMPLE.read_text()))
     with pytest.raises(fc.InputError, match=message):
+        simulate(resume="run.json")
+
+
+def test_a_state_of_the_wrong_types_is_refused_even_with_its_checksum():
+    record = json.loads(SAMPLE.read_text())
+    record["state"]["done"] = "20"
+    text = json.dumps(record["state"], sort_keys=True)
+    record["checksum"] = hashlib.sha256(text.encode()).hexdigest()
+    Path("run.json").write_text(json.dumps(record))
+    with pytest.raises(fc.InputError, match=r"damaged: Expected `int`, got `str` - at `\$.done`"):
         simulate(resume="run.json")
 
 
