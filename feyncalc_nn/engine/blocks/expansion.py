@@ -16,6 +16,7 @@ from feyncalc_nn.engine.fields.tensors import (
     COLUMN,
     ROW,
     Contraction,
+    Cumulant,
     Factor,
     Index,
     Inverse,
@@ -80,6 +81,14 @@ class DeltaExpansion(abc.ABC):
     @abc.abstractmethod
     def class_of(self, index: Index) -> int:
         """The class of an external index."""
+
+    def independent(self, cumulant: Cumulant) -> bool:
+        """Whether the cumulant is known to vanish unless points connect its entries."""
+        return False
+
+    def fluctuates(self, cumulant: Cumulant, pattern: Pattern) -> bool:
+        """False if the cumulant is known to vanish wherever one of its entries has the pattern."""
+        return True
 
     def name(self, owner: Tensor, stem: str, classes: tuple[int, ...], value: Any) -> Any:
         """The value, or a symbol that abbreviates it."""

@@ -33,6 +33,49 @@ def _numbered(labels: tuple[Any, ...]) -> tuple[tuple[int, ...], tuple[Any, ...]
     return tuple(map(distinct.index, labels)), distinct
 
 
+@cache
+def slot_orders(generators: tuple[Permutation, ...], slots: int) -> list[Permutation]:
+    """The whole group of permutations that these generate."""
+    group = [tuple(range(slots))]
+    for order in group:
+        group += {tuple([order[n] for n in move]) for move in generators}.difference(group)
+    return group
+
+
+def smallest_pattern(
+    entries: Sequence[tuple[int, ...]], classes: Sequence[int], generators: tuple[Permutation, ...]
+) -> Pattern:
+    """The canonical pattern of a joint cumulant, from the points of its entries.
+
+    It equals what `Symmetry` finds, without going through the k!·|group|^k equal patterns: the
+    entries are laid down one at a time, and only the smallest beginnings go on.
+    """
+    orders = slot_orders(generators, len(entries[0]))
+    # A point that has no number yet is held as ~point. Each rest maps to the classes so far.
+    start = tuple(sorted(tuple([~p for p in entry]) for entry in entries))
+    ahead: dict[tuple[tuple[int, ...], ...], tuple[int, ...]] = {start: ()}
+    points: list[int] = []
+    for _ in entries:
+        count = max(points, default=-1) + 1
+        options = []
+        for rest, found in ahead.items():
+            for entry in set(rest):
+                for turned in {tuple([entry[n] for n in order]) for order in orders}:
+                    new = {
+                        p: n for n, p in enumerate(dict.fromkeys(p for p in turned if p < 0), count)
+                    }
+                    options.append(([new.get(p, p) for p in turned], new, entry, rest, found))
+        least = min(option[0] for option in options)
+        points += least
+        ahead = {}
+        for _, new, entry, rest, found in (option for option in options if option[0] == least):
+            at = rest.index(entry)
+            left = sorted(tuple([new.get(p, p) for p in e]) for e in rest[:at] + rest[at + 1 :])
+            more = (*found, *[classes[~p] for p in new])
+            ahead[tuple(left)] = min(more, ahead.get(tuple(left), more))
+    return Pattern(tuple(points), ahead[()])
+
+
 def count_patterns(slots: int, classes: int) -> int:
     """The number of patterns, Σ_k S(slots, k) classes^k with Stirling numbers S."""
     totals = [1]

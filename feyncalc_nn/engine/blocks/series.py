@@ -1,28 +1,36 @@
-"""Truncated power series, as coefficients for the reducer."""
+"""Truncated power series, as coefficients for the sums."""
 
 from collections.abc import Sequence
 from typing import Any
 
 
 class Series:
-    """Σ terms[n] εⁿ, without the powers past the last. Terms may be numbers or arrays."""
+    """Σ terms[n] εⁿ, without the powers past the last. Terms may be numbers or arrays.
+
+    ``spent`` orders are counted elsewhere, as those of a cumulant are by its diagram. A product
+    spends those of both factors, and so needs that many fewer terms.
+    """
 
     # Makes NumPy hand ``array * series`` to this class, in place of looping over the array.
     __array_ufunc__ = None
 
-    def __init__(self, terms: Sequence[Any]) -> None:
-        self.terms = list(terms)
+    def __init__(self, terms: Sequence[Any], spent: int = 0) -> None:
+        self.terms, self.spent = list(terms), spent
 
     def __add__(self, other: Any) -> "Series":
         if isinstance(other, Series):
-            return Series([x + y for x, y in zip(self.terms, other.terms, strict=True)])
-        return Series([self.terms[0] + other, *self.terms[1:]])
+            terms = [x + y for x, y in zip(self.terms, other.terms, strict=False)]
+            return Series(terms, max(self.spent, other.spent))
+        return Series([self.terms[0] + other, *self.terms[1:]], self.spent)
 
     def __mul__(self, other: Any) -> "Series":
         if not isinstance(other, Series):
-            return Series([term * other for term in self.terms])
+            return Series([term * other for term in self.terms], self.spent)
         left, right = self.terms, other.terms
-        return Series([sum(left[k] * right[n - k] for k in range(n + 1)) for n in range(len(left))])
+        terms = [left[0] * right[0]]
+        for n in range(1, len(left) - other.spent):
+            terms.append(sum([left[k] * right[n - k] for k in range(n)], start=left[n] * right[0]))
+        return Series(terms, self.spent + other.spent)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -43,7 +51,7 @@ class Series:
         return self._reciprocal() * other
 
     def _over(self, number: Any) -> "Series":
-        return Series([term / number for term in self.terms])
+        return Series([term / number for term in self.terms], self.spent)
 
     def _reciprocal(self) -> "Series":
         found = [1 / self.terms[0]]

@@ -29,6 +29,21 @@ def class_labels(classes: Sequence[int], count: int) -> tuple[str, str]:
 
 
 @dataclass(frozen=True)
+class Sampled:
+    """The cumulants of a tensor whose entries are functions of independent samples.
+
+    Entries then have no joint cumulant unless their points connect them. With a ``fixed_diagonal``,
+    an entry that holds only one sample has none at all. Knowing this saves asking for each.
+    """
+
+    function: Callable[[Pattern], Any]
+    fixed_diagonal: bool = False
+
+    def __call__(self, pattern: Pattern) -> Any:
+        return self.function(pattern)
+
+
+@dataclass(frozen=True)
 class Structure:
     """What the engine reads of `Blocks`.
 
@@ -57,6 +72,20 @@ class Structure:
         """Whether the tensor has entries that need not be zero."""
         given = self.lookup(tensor)
         return any(v != 0 for v in given.values()) if isinstance(given, dict) else given is not None
+
+    def fluctuates(self, cumulant: Cumulant, pattern: Pattern) -> bool:
+        """False if this cumulant is known to vanish wherever one of its entries has the pattern."""
+        given, rank = self.lookup(cumulant), cumulant.of.rank
+        if isinstance(given, Sampled):
+            return not given.fixed_diagonal or len(pattern.classes) > 1
+        if not isinstance(given, dict):
+            return True
+        canonical = symmetry_of(cumulant.of.symmetries).canonical
+        return any(
+            canonical(pattern_of(points[n * rank : (n + 1) * rank], classes)) == canonical(pattern)
+            for (points, classes), value in given.items()
+            for n in range(cumulant.order if value != 0 else 0)
+        )
 
     def entry(self, tensor: Tensor, pattern: Pattern) -> sympy.Expr:
         """The entry at a pattern that is canonical under the tensor's symmetries."""

@@ -1,22 +1,22 @@
 """Reduce contractions to a closed form. SymPy builds the input and FLINT does the work."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any
 
 import sympy
 
-from feyncalc_nn.engine.blocks.expansion import DeltaExpansion, SolvedVector, absorb_vectors
+from feyncalc_nn.engine.blocks.expansion import DeltaExpansion, SolvedVector
 from feyncalc_nn.engine.blocks.patterns import Pattern
-from feyncalc_nn.engine.blocks.plan import ContractionPlan
-from feyncalc_nn.engine.blocks.reducer import reduce
-from feyncalc_nn.engine.blocks.structure import Structure, class_labels
-from feyncalc_nn.engine.fields.tensors import Contraction, Cumulant, Index, Tensor, omega
+from feyncalc_nn.engine.blocks.structure import Sampled, Structure, class_labels
+from feyncalc_nn.engine.blocks.sums import Sums
+from feyncalc_nn.engine.fields.tensors import Cumulant, Index, Tensor, omega
 from feyncalc_nn.engine.fields.terms import refuse_namesakes
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
 from feyncalc_nn.engine.formulas.rational import Localisation, Ring
-from feyncalc_nn.engine.formulas.shape import Shaper
+from feyncalc_nn.engine.formulas.shape import Factored, Shaper
 from feyncalc_nn.errors import InputError
 
 _STEMS = {
@@ -83,6 +83,12 @@ class SymbolicReducer(DeltaExpansion):
     def class_of(self, index: Index) -> int:
         return self.structure.class_of(index)
 
+    def independent(self, cumulant: Cumulant) -> bool:
+        return isinstance(self.structure.lookup(cumulant), Sampled)
+
+    def fluctuates(self, cumulant: Cumulant, pattern: Pattern) -> bool:
+        return self.structure.fluctuates(cumulant, pattern)
+
     def name(self, owner: Tensor, stem: str, classes: tuple[int, ...], value: Any) -> Any:
         value = sympy.sympify(value)
         if value.has(sympy.zoo, sympy.nan) or (stem in ("c", "Delta") and value.expand() == 0):
@@ -116,38 +122,19 @@ class SymbolicReducer(DeltaExpansion):
         return symbol
 
     def closed_forms(
-        self, sums: Sequence[Sequence[Contraction]], couplings: Collection[sympy.Symbol] = ()
+        self, sums: Sums, couplings: Collection[sympy.Symbol] = ()
     ) -> list[ClosedForm]:
-        """Each sum of contractions, grouped by the cumulants' entries and by ``couplings``.
-
-        All are reduced before any is named, since a later one may bring a user's symbol c.
-        """
-        reduced = [self._reduced(contractions, couplings) for contractions in sums]
-        return [self._named(compact, grouping) for compact, grouping in reduced]
-
-    def _reduced(
-        self, contractions: Sequence[Contraction], couplings: Collection[sympy.Symbol]
-    ) -> tuple[sympy.Expr, set[sympy.Symbol]]:
-        plan = ContractionPlan([absorb_vectors(contraction) for contraction in contractions])
-        tensors = [self.deltas(sliced) for sliced in plan.slices]
-        weights = [self.number(contraction.coefficient) for contraction in contractions]
-        values = {value for terms in tensors for _, value in terms} | {*weights, *self.sizes}
+        """Each sum, factored and grouped by the cumulants' entries and by ``couplings``."""
+        values = set(sums.inputs)
         written_out, names = self._one_class_variables() if len(self.sizes) == 1 else ({}, {})
         ring = Ring([*values, *names.values()], written_out)
         rationals = {value: ring.convert(value).cancelled() for value in values}
         local = Localisation(ring, rationals.values())
-        polynomial = {value: local.polynomial(rationals[value]) for value in values}
-        total = reduce(
-            plan,
-            [[(pattern, polynomial[value]) for pattern, value in terms] for terms in tensors],
-            [polynomial[weight] for weight in weights],
-            [polynomial[size] for size in self.sizes],
-            [self.class_of(member) for member in plan.members],
-        )
+        totals = sums.evaluate({v: local.polynomial(rationals[v]) for v in values}.__getitem__)
         grouping = (self.fluctuating - self.plain) | set(couplings)
         inner = {*self.size_symbols, *self.by_stem["q"], *self.by_stem["G"]}
         shaper = Shaper(ring, grouping, inner, names)
-        return shaper.shape(local.rational(local.context.constant(0) + total)), grouping
+        return self._named([shaper.factored(local.rational(total)) for total in totals], grouping)
 
     def _one_class_variables(self) -> tuple[dict[Any, sympy.Expr], dict[Any, sympy.Expr]]:
         """What to write out in the ring, and which denominators to name in the result.
@@ -170,7 +157,7 @@ class SymbolicReducer(DeltaExpansion):
                     break
         return written_out, {symbol: symbol for symbol in self.definitions}
 
-    def _named(self, compact: sympy.Expr, grouping: set[sympy.Symbol]) -> ClosedForm:
+    def _named(self, formulas: list[Factored], grouping: set[sympy.Symbol]) -> list[ClosedForm]:
         refuse_namesakes(self.symbols | self.roles.keys() - {omega})
         taken = {symbol.name for symbol in (*self.symbols, *self.roles)}
         names, glossary = {}, {**self.structure.glossary, **self.glossary}
@@ -183,4 +170,4 @@ class SymbolicReducer(DeltaExpansion):
             glossary[names[dummy]] = GlossaryEntry(latex, meaning)
         definitions = {names[s]: value.xreplace(names) for s, value in self.definitions.items()}
         context = Context(self.structure.sizes, grouping, glossary, self.symbols)
-        return ClosedForm(compact.xreplace(names), definitions, context)
+        return [ClosedForm(partial(f.written, names), definitions, context) for f in formulas]

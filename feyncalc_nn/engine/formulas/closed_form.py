@@ -31,24 +31,47 @@ class ClosedForm(Typeset):
 
     def __init__(
         self,
-        compact: sympy.Expr,
+        compact: sympy.Expr | Callable[[], sympy.Expr],
         abbreviations: Mapping[sympy.Symbol, sympy.Expr],
         sizes: Sequence[sympy.Expr] | Context,
     ) -> None:
-        used = set(compact.free_symbols)
-        for symbol, definition in reversed(list(abbreviations.items())):
+        # In place of a formula there may be a function, which writes it when it is first needed.
+        self._source, self._definitions = compact, dict(abbreviations)
+        self._context = sizes if isinstance(sizes, Context) else Context(tuple(sizes))
+        if isinstance(compact, sympy.Expr):
+            refuse_namesakes(self._used | self._context.size_symbols)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "_source": self._compact,
+            "_definitions": self._definitions,
+            "_context": self._context,
+        }
+
+    @cached_property
+    def _compact(self) -> sympy.Expr:
+        return self._source if isinstance(self._source, sympy.Expr) else self._source()
+
+    @cached_property
+    def _used(self) -> set[sympy.Symbol]:
+        used = set(self._compact.free_symbols)
+        for symbol, definition in reversed(self._definitions.items()):
             if symbol in used:
                 used |= definition.free_symbols
-        self._compact = compact
-        self._abbreviations = {s: value for s, value in abbreviations.items() if s in used}
-        self._symbols = tuple(sorted(used - abbreviations.keys(), key=lambda s: s.name))
-        self._context = sizes if isinstance(sizes, Context) else Context(tuple(sizes))
-        refuse_namesakes(used | self._context.size_symbols)
+        return used
+
+    @cached_property
+    def _abbreviations(self) -> dict[sympy.Symbol, sympy.Expr]:
+        return {s: value for s, value in self._definitions.items() if s in self._used}
+
+    @cached_property
+    def _symbols(self) -> tuple[sympy.Symbol, ...]:
+        return tuple(sorted(self._used - self._definitions.keys(), key=lambda s: s.name))
 
     @property
     def _unevaluated(self) -> list[sympy.Symbol]:
-        own = (symbol for symbol in self._symbols if symbol in self._context.glossary)
-        return [symbol for symbol in own if symbol.name.startswith(UNEVALUATED)]
+        own = [symbol for symbol in self._context.glossary if symbol.name.startswith(UNEVALUATED)]
+        return [symbol for symbol in self._symbols if symbol in own] if own else []
 
     @property
     def _accepted(self) -> set[sympy.Symbol]:
@@ -191,7 +214,7 @@ def context_of(form: ClosedForm) -> Context:
 
 def with_context(form: ClosedForm, **changes: Any) -> ClosedForm:
     """The same formula, with other values for some fields of its `Context`."""
-    return ClosedForm(form.compact, form.abbreviations, replace(form._context, **changes))
+    return ClosedForm(form._source, form._definitions, replace(form._context, **changes))
 
 
 def sum_of(forms: Sequence[ClosedForm]) -> ClosedForm:

@@ -8,7 +8,7 @@ import functools
 import math
 import operator
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -190,26 +190,37 @@ class Rational:
 
 
 class Localisation:
-    """The polynomial ring that has the reciprocal of each denominator as a further generator."""
+    """The polynomial ring that has the reciprocal of each denominator as a further generator.
 
-    def __init__(self, ring: Ring, values: Iterable[Rational]) -> None:
+    It is over the integers if all ``values`` are, since each sum of fractions costs a gcd.
+    """
+
+    def __init__(self, ring: Ring, values: Collection[Rational]) -> None:
         self.ring = ring
         self.denominators = sorted({n for value in values for n in value.denominator})
         self.width = len(ring.variables)
-        self.context = flint.fmpq_mpoly_ctx.get(("x", self.width + len(self.denominators)))
-        self.reciprocals = dict(
-            zip(self.denominators, self.context.gens()[self.width :], strict=True)
+        names = ("x", self.width + len(self.denominators))
+        self._context = flint.fmpq_mpoly_ctx.get(names)
+        whole = all(c.q == 1 for value in values for c in value.numerator.coeffs())
+        self._integers = flint.fmpz_mpoly_ctx.get(names) if whole else None
+        self._reciprocals = dict(
+            zip(self.denominators, self._context.gens()[self.width :], strict=True)
         )
 
     def polynomial(self, value: Rational) -> Polynomial:
-        lifted = value.numerator.project_to_context(self.context)
-        powers = (self.reciprocals[n] ** power for n, power in value.denominator.items())
-        return math.prod(powers, start=lifted)
+        lifted = value.numerator.project_to_context(self._context)
+        powers = (self._reciprocals[n] ** power for n, power in value.denominator.items())
+        product = math.prod(powers, start=lifted)
+        if self._integers is None:
+            return product
+        return self._integers.from_dict({powers: c.p for powers, c in product.terms()})
 
-    def rational(self, polynomial: Polynomial) -> Rational:
+    def rational(self, polynomial: Polynomial | int) -> Rational:
+        if isinstance(polynomial, flint.fmpz_mpoly):
+            polynomial = flint.fmpq_mpoly(polynomial, self._context)
         total = self.ring.constant(0)
-        extra = range(self.width, self.context.nvars())
-        for exponents, part in split(polynomial, extra).items():
+        extra = range(self.width, self._context.nvars())
+        for exponents, part in split(self._context.constant(0) + polynomial, extra).items():
             powers = Counter(dict(zip(self.denominators, exponents[self.width :], strict=True)))
             total += Rational(self.ring, part.project_to_context(self.ring.context), +powers)
         return total

@@ -3,7 +3,8 @@
 import functools
 import operator
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import sympy
 
@@ -15,6 +16,25 @@ from feyncalc_nn.engine.formulas.rational import (
     split,
     to_sympy,
 )
+
+
+class Group(NamedTuple):
+    """A monomial's coefficient in lowest terms, by the powers of the ring's irreducible factors."""
+
+    exponents: tuple[int, ...]
+    constant: Any
+    above: Counter[int]
+    below: Counter[int]
+
+
+class Factored(NamedTuple):
+    """A finished formula, still in FLINT. Writing it in SymPy can take longer than finding it."""
+
+    shaper: "Shaper"
+    groups: list[Group]
+
+    def written(self, names: Mapping[sympy.Symbol, sympy.Symbol]) -> sympy.Expr:
+        return self.shaper.expression(self.groups).xreplace(names)
 
 
 class Shaper:
@@ -43,21 +63,26 @@ class Shaper:
                 self.written.setdefault(next(iter(powers)), symbol / rational(constant))
 
     def shape(self, value: Rational) -> sympy.Expr:
+        return self.factored(value).written({})
+
+    def factored(self, value: Rational) -> "Factored":
         groups = []
         for exponents, numerator in split(value.numerator, self.grouping).items():
             part = Rational(self.ring, numerator, value.denominator).cancelled()
-            constant, powers = self.ring.factorise(part.numerator)
-            groups.append((rational(constant), exponents, powers, part.denominator))
+            groups.append(Group(exponents, *self.ring.factorise(part.numerator), part.denominator))
+        return Factored(self, groups)
+
+    def expression(self, groups: Sequence[Group]) -> sympy.Expr:
         if not groups:
             return sympy.S.Zero
-        above = functools.reduce(operator.and_, (group[2] for group in groups))
-        below = functools.reduce(operator.or_, (group[3] for group in groups))
+        above = functools.reduce(operator.and_, (group.above for group in groups))
+        below = functools.reduce(operator.or_, (group.below for group in groups))
         terms = [
             self._product(
-                [constant, *powers_of(self.ring.variables, exponents)],
+                [rational(constant), *powers_of(self.ring.variables, exponents)],
                 powers - above + (below - own),
             )
-            for constant, exponents, powers, own in groups
+            for exponents, constant, powers, own in groups
         ]
         reciprocals = [self._factor(n) ** -power for n, power in below.items()]
         return self._product([sympy.Add(*terms), *reciprocals], above)

@@ -73,34 +73,41 @@ def _estimate(
     )
 
 
-def refuse_if_too_large(
-    rules: FeynmanRules,
-    observable: Observable,
-    order: int,
-    classes: int | None,
-    *,
-    symbolic: bool,
-    advice: str,
-) -> None:
-    """Without ``classes`` the diagrams are only listed, under the limits of one class."""
-    size = _estimate(rules, observable, order, classes)
-    classes = 1 if classes is None else classes
+MAX_SECONDS = 60
+
+
+def spoken(seconds: float) -> str:
+    for unit, length in [("years", 3.156e7), ("days", 86400), ("hours", 3600), ("minutes", 60)]:
+        if seconds > 2 * length:
+            return "ages" if seconds > 1e11 else f"about {seconds / length:,.0f} {unit}"
+    return f"about {seconds:.0f} s"
+
+
+def generation_seconds(rules: FeynmanRules, observable: Observable, order: int) -> float:
+    for n in range(order + 1):
+        if (count := weighted_count(rules, observable, n)) > MAX_DIAGRAMS:
+            return math.inf
+    return count / MAX_DIAGRAMS * MAX_SECONDS
+
+
+def listing_seconds(
+    rules: FeynmanRules, observable: Observable, order: int, classes: int, symbolic: bool
+) -> float:
     kind = "one class" if classes == 1 else "symbols" if symbolic else "numbers"
     most = min(
         MAX_TERMS[kind], MAX_TERMS_BY_CLASSES / classes**4 if kind == "symbols" else math.inf
     )
-    for amount, limit, what in [
-        (size.diagrams, MAX_DIAGRAMS, "diagrams"),
-        (size.patterns, MAX_PATTERNS, "index patterns in one vertex"),
-        (size.contractions, MAX_CONTRACTIONS, "contractions"),
-        (size.terms, most, "terms before merging"),
-    ]:
-        if amount > limit:
-            raise InputError(
-                f"order {order} is too large to finish: about {size.diagrams:,.0f} diagrams and "
-                f"{size.terms:.1e} terms. The limit is {limit:,.0f} {what}, and it has "
-                f"{amount:,.0f}. {advice}"
-            )
+    for n in range(order + 1):
+        size = _estimate(rules, observable, n, classes)
+        share = max(
+            size.diagrams / MAX_DIAGRAMS,
+            size.patterns / MAX_PATTERNS,
+            size.contractions / MAX_CONTRACTIONS,
+            size.terms / most,
+        )
+        if share > 1:
+            break
+    return share * MAX_SECONDS * 10 ** (order - n)
 
 
 def refuse_wide_contractions(contractions: Sequence[Contraction], classes: int) -> None:

@@ -34,9 +34,21 @@ class SeriesTerm(Typeset):
     """
 
     order: int
-    diagrams: tuple[Diagram, ...] = field(repr=False)
     closed_form: ClosedForm
     _sum: DiagramSum = field(repr=False)
+    _forced: bool = field(default=False, repr=False)
+
+    @property
+    def diagrams(self) -> tuple[Diagram, ...]:
+        """The diagrams, listed when first asked for. A list that is too long is refused."""
+        if not self._forced:
+            self._sum.refuse_to_list(self.order, "Its closed form and diagram_count need no list.")
+        return self._sum.diagrams(self.order)
+
+    @property
+    def diagram_count(self) -> int | None:
+        """The exact number of ``diagrams``, without their list. None if even that is too hard."""
+        return self._sum.count(self.order)
 
     @property
     def complete(self) -> bool:
@@ -51,7 +63,8 @@ class SeriesTerm(Typeset):
     @property
     def unevaluated(self) -> tuple[Diagram, ...]:
         """The diagrams with a frequency integral. Each stands in the formula as a symbol."""
-        return tuple(diagram for diagram in self.diagrams if diagram.frequency_integrals)
+        # Only the route that lists diagrams takes a model that has any.
+        return tuple(d for d in self._sum.listed.get(self.order, ()) if d.frequency_integrals)
 
     @cached_property
     def pruned(self) -> tuple[Diagram, ...]:
@@ -66,7 +79,7 @@ class SeriesTerm(Typeset):
         """What one ``diagram`` of this term contributes, its weight included."""
         if diagram not in self.diagrams:
             raise InputError(f"{diagram!r} is not one of the diagrams of order {self.order}")
-        return self._sum.closed_forms([self._sum.contractions(self.order, diagram)])[0]
+        return self._sum.share(self.order, diagram)
 
 
 def diagram_sum_of(term: SeriesTerm) -> DiagramSum:

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 from feyncalc_nn.engine.blocks.structure import Blocks, structure_of
+from feyncalc_nn.engine.blocks.sums import ContractionSums
 from feyncalc_nn.engine.blocks.symbolic import SymbolicReducer
 from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.fields.action import terms_of
@@ -13,6 +14,7 @@ from feyncalc_nn.engine.formulas.closed_form import ClosedForm, with_context
 from feyncalc_nn.engine.series import budget
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
+from feyncalc_nn.engine.series.routes import prepared
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 OVERRIDE = "To try it anyway, pass force=True (--force on the command line)."
@@ -24,13 +26,12 @@ def derive(series: DiagramSum, *, force: bool = False) -> Derivation:
     structure = structure_of(model.blocks)
     structure.refuse_stray_keys(set().union(*(term.external for term in terms_of(model.action))))
     structure.check(series.averaged.terms)
-    if not force:
-        series.refuse_if_too_large(len(structure.sizes), symbolic=True, advice=OVERRIDE)
+    sums = prepared(series, series.reducer, symbolic=True, advice=None if force else OVERRIDE)
 
     cut = _first_truncated(series)
-    forms = series.closed_forms([series.contractions(n) for n in range(order + 1)])
+    forms = series.closed_forms(sums)
     terms = tuple(
-        SeriesTerm(n, series.diagrams(n), with_context(form, truncated=n >= cut), series)
+        SeriesTerm(n, with_context(form, truncated=n >= cut), series, force)
         for n, form in enumerate(forms)
     )
 
@@ -74,7 +75,7 @@ def _first_truncated(series: DiagramSum) -> int:
 def enumerate_diagrams(series: DiagramSum, *, force: bool = False) -> tuple[Diagram, ...]:
     """The diagrams of the highest order, without reducing them."""
     if not force:
-        series.refuse_if_too_large(None, symbolic=True, advice=OVERRIDE)
+        series.refuse_to_list(series.order, OVERRIDE)
     return series.diagrams(series.order)
 
 
@@ -107,4 +108,5 @@ def contract(expression: Any, blocks: Blocks) -> ClosedForm:
     structure.check(terms)
     contractions = [Contraction(term.coefficient, term.factors) for term in terms]
     budget.refuse_wide_contractions(contractions, len(structure.sizes))
-    return SymbolicReducer(structure, parameters_of(expression)).closed_forms([contractions])[0]
+    reducer = SymbolicReducer(structure, parameters_of(expression))
+    return reducer.closed_forms(ContractionSums([contractions], reducer))[0]

@@ -1,12 +1,12 @@
 """The chain from a model to its terms: average, Feynman rules, size budget, diagrams, sums."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import sympy
 
 from feyncalc_nn import _checks
 from feyncalc_nn.engine.blocks.structure import structure_of
+from feyncalc_nn.engine.blocks.sums import ContractionSums, Sums
 from feyncalc_nn.engine.blocks.symbolic import SymbolicReducer
 from feyncalc_nn.engine.diagrams.diagram import Diagram, contractions_of
 from feyncalc_nn.engine.diagrams.select import PruningRule, surviving
@@ -17,6 +17,7 @@ from feyncalc_nn.engine.fields.tensors import Contraction
 from feyncalc_nn.engine.formulas.closed_form import UNEVALUATED, ClosedForm
 from feyncalc_nn.engine.formulas.context import GlossaryEntry
 from feyncalc_nn.engine.series import budget
+from feyncalc_nn.engine.series.census import diagram_counts
 from feyncalc_nn.engine.series.model import Model
 from feyncalc_nn.errors import InputError
 
@@ -43,27 +44,53 @@ class DiagramSum:
         terms = model.action.average(cumulants, source_powers(self.observable)).terms
         self.averaged = AveragedAction(tuple(term for term in terms if term.order <= self.order))
         self.rules = feynman_rules(self.averaged)
-        self._diagrams: dict[int, tuple[Diagram, ...]] = {}
+        self.listed: dict[int, tuple[Diagram, ...]] = {}
 
-    def refuse_if_too_large(self, classes: int | None, *, symbolic: bool, advice: str) -> None:
-        """Without ``classes`` the diagrams are only to be listed."""
-        for n in range(self.order + 1):
-            budget.refuse_if_too_large(
-                self.rules, self.observable, n, classes, symbolic=symbolic, advice=advice
-            )
+    @property
+    def needs_list(self) -> bool:
+        """Whether diagrams are judged one by one, so that no recursion can sum or count them."""
+        return self.prune is not None
 
     def diagrams(self, order: int) -> tuple[Diagram, ...]:
-        if order not in self._diagrams:
-            self._diagrams[order] = surviving(self.rules, self.observable, order, self.prune)
-        return self._diagrams[order]
+        """The list, however long it takes. `can_list` says whether to ask for it."""
+        if order not in self.listed:
+            self.listed[order] = surviving(self.rules, self.observable, order, self.prune)
+        return self.listed[order]
+
+    def can_list(self, order: int) -> bool:
+        if order in self.listed:
+            return True
+        return budget.generation_seconds(self.rules, self.observable, order) <= budget.MAX_SECONDS
+
+    def refuse_to_list(self, order: int, advice: str) -> None:
+        if not self.can_list(order):
+            count = self.count(order)
+            size = "too many" if count is None else f"{count:,}"
+            raise InputError(
+                f"order {order} is too large to finish as a list: it has {size} diagrams. {advice}"
+            )
+
+    def count(self, order: int) -> int | None:
+        """The number of diagrams, or None if they can neither be counted nor listed."""
+        if order and order not in self.listed and not self.needs_list and self._counts:
+            return self._counts[order]
+        return len(self.diagrams(order)) if self.can_list(order) else None
+
+    @cached_property
+    def _counts(self) -> list[int]:
+        return diagram_counts(self.rules, self.observable, self.order) or []
 
     @cached_property
     def reducer(self) -> SymbolicReducer:
         model = self.model
         return SymbolicReducer(structure_of(model.blocks), model.parameters, model.roles)
 
-    def closed_forms(self, sums: Sequence[Sequence[Contraction]]) -> list[ClosedForm]:
+    def closed_forms(self, sums: Sums) -> list[ClosedForm]:
         return self.reducer.closed_forms(sums, self.model.action.couplings)
+
+    def share(self, order: int, diagram: Diagram) -> ClosedForm:
+        sums = ContractionSums([self.contractions(order, diagram)], self.reducer)
+        return self.closed_forms(sums)[0]
 
     def contractions(self, order: int, only: Diagram | None = None) -> list[Contraction]:
         """A diagram with a frequency integral stays as a symbol, so that it is not overlooked."""

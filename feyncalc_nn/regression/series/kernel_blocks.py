@@ -9,7 +9,7 @@ import sympy
 from feyncalc_nn import _checks
 from feyncalc_nn._combinatorics import components
 from feyncalc_nn.engine.blocks.patterns import Pattern
-from feyncalc_nn.engine.blocks.structure import Blocks, class_labels, with_structure
+from feyncalc_nn.engine.blocks.structure import Blocks, Sampled, class_labels, with_structure
 from feyncalc_nn.engine.formulas.context import GlossaryEntry
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.regression.series.msrdj import KERNEL, TARGETS
@@ -19,8 +19,8 @@ MAX_SYMBOLIC_CLASSES = 20
 
 Pairs = tuple[tuple[int, int], ...]
 
-_LETTERS = "abcdefghijklmnop"
-_GREEK = "αβγδεζηθικμνξρστ"
+_LETTERS = "abcdefghijklmnopqrstu"
+_GREEK = "αβγδεζηθικμνξρστυφχψω"
 
 # The entries that have a letter of their own, as in Eq. (38) of Lindner et al. (2023).
 _NAMED = {
@@ -98,7 +98,8 @@ class KernelSymbols:
         return symbol
 
     def blocks(self) -> Blocks:
-        blocks = Blocks({KERNEL: self.entry, TARGETS: {"i": self.targets}}, sizes=self.sizes)
+        cumulants = Sampled(self.entry, fixed_diagonal=self.symmetric)
+        blocks = Blocks({KERNEL: cumulants, TARGETS: {"i": self.targets}}, sizes=self.sizes)
         return with_structure(blocks, glossary=self.glossary, mirrored=self.symmetric)
 
 

@@ -14,12 +14,13 @@ import sympy
 from numpy.typing import NDArray
 
 from feyncalc_nn import _checks
-from feyncalc_nn.engine.blocks.expansion import DeltaExpansion, absorb_vectors
+from feyncalc_nn.engine.blocks.expansion import DeltaExpansion
 from feyncalc_nn.engine.blocks.patterns import Pattern, classed_partitions, symmetry_of
 from feyncalc_nn.engine.blocks.series import Series
-from feyncalc_nn.engine.fields.tensors import Contraction, Index, Tensor
+from feyncalc_nn.engine.fields.tensors import Cumulant, Index, Tensor
 from feyncalc_nn.engine.formulas.balls import ball, refine
 from feyncalc_nn.engine.series.diagram_sum import DISORDERS, DiagramSum
+from feyncalc_nn.engine.series.routes import prepared
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.regression.moments.base import KernelMoments
 from feyncalc_nn.regression.series.derive import model_of
@@ -28,7 +29,7 @@ from feyncalc_nn.regression.series.msrdj import KERNEL, OBSERVABLES, TARGETS
 
 Floats = NDArray[np.float64]
 
-MAX_NUMERIC_ORDER = MAX_ORDER = 6
+MAX_NUMERIC_ORDER = 6
 
 _ROUNDING = 1e-13
 """An eigenvalue below this share of the largest may be a zero that was rounded."""
@@ -56,15 +57,19 @@ def series_terms(
     classes = list(range(moments.n_classes))
     if order > 1 and _mirrored(moments, targets, order):
         sizes, classes = [[sum(row) for row in counts]], [test_index]
-    sums = _contractions(observable, order, disorder, len(classes))
+    series = _series(observable, order, disorder)
 
     def compute() -> list[Any]:
+        # One size is held without an array, which would triple the time of each operation.
         balls = [np.array([ball(count) for count in column], dtype=object) for column in sizes]
+        balls = [column[0] for column in balls] if len(counts) == 1 else balls
+        numbers = _Numbers(balls, moments, classes, targets, test_index, ridge, order)
+        advice = "Ask for a lower order or fewer classes."
+        sums = prepared(series, numbers, symbolic=False, advice=advice)
         totals = np.full((order + 1, len(counts)), ball(0), dtype=object)
-        for n in range(order + 1):
-            numbers = _Numbers(balls, moments, classes, targets, test_index, ridge, order - n)
-            value = numbers.contract(sums[n])
-            for k, part in enumerate(value.terms if isinstance(value, Series) else [value]):
+        for n, value in enumerate(sums.evaluate(lambda value: value)):
+            parts = value.terms[: order + 1 - n] if isinstance(value, Series) else [value]
+            for k, part in enumerate(parts):
                 totals[n + k] += part
         return list(totals.ravel())
 
@@ -132,19 +137,8 @@ def _series(observable: str, order: int, disorder: str) -> DiagramSum:
     return DiagramSum(model_of(observable), observable, order, disorder)
 
 
-@cache
-def _contractions(
-    observable: str, order: int, disorder: str, classes: int
-) -> list[list[Contraction]]:
-    series = _series(observable, order, disorder)
-    series.refuse_if_too_large(
-        classes, symbolic=False, advice="Ask for a lower order or fewer classes."
-    )
-    return [list(map(absorb_vectors, series.contractions(n))) for n in range(order + 1)]
-
-
 class _Numbers(DeltaExpansion):
-    """Entries as balls, or as series of them where ``depth`` further orders are wanted.
+    """Entries as balls, or as series of them through ``order`` where the moments are series.
 
     The reducer's class c is class ``classes[c]`` of the task.
     """
@@ -157,11 +151,12 @@ class _Numbers(DeltaExpansion):
         targets: Sequence[float],
         test_index: int,
         ridge: float,
-        depth: int,
+        order: int,
     ) -> None:
         super().__init__(sizes)
         self.moments, self.classes, self.targets = moments, classes, targets
-        self.test_index, self.ridge, self.depth = test_index, ridge, depth
+        self.expanded = moments.settings()["method"] == "expanded"
+        self.test_index, self.ridge, self.order = test_index, ridge, order
 
     def entry(self, tensor: Tensor, pattern: Pattern) -> Any:
         classes = tuple(self.classes[c] for c in pattern.classes)
@@ -171,12 +166,24 @@ class _Numbers(DeltaExpansion):
             return None
         pairs = pairs_of(pattern)
         # A diagram's order already counts k − 1 for a k-th cumulant.
-        parts = self.moments.cumulant(pairs, classes)[len(pairs) - 1 :][: self.depth + 1]
+        parts = self.moments.cumulant(pairs, classes)[len(pairs) - 1 : self.order + 1]
         if len(pairs) > 1 and not any(parts):
             return None
         balls = [ball(part) for part in parts]
-        value = Series(balls) if any(parts[1:]) else balls[0]
+        value = Series(balls, len(pairs) - 1) if self.expanded else balls[0]
         return value + ball(self.ridge) if pattern.points == (0, 0) else value
+
+    def independent(self, cumulant: Cumulant) -> bool:
+        return True
+
+    def fluctuates(self, cumulant: Cumulant, pattern: Pattern) -> bool:
+        """A diagonal entry without a variance or covariances is a constant."""
+        if len(pattern.classes) > 1:
+            return True
+        (own,) = pattern.classes
+        shared = [Pattern((0, 0, 0, 1), (own, c)) for c in range(len(self.classes))]
+        tests = [Pattern((0, 0, 0, 0), (own,)), *shared]
+        return any(self.entry(KERNEL.cumulant(2), test) is not None for test in tests)
 
     def number(self, value: sympy.Expr) -> Any:
         return ball(value.p) / value.q

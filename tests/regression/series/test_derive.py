@@ -193,10 +193,10 @@ def test_a_term_that_breaks_the_mirror_symmetry_needs_general_blocks():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"order": 8}, r"about [\d,]+ diagrams.*force=True"),
+        ({"order": 11}, r"would take about \d+ minutes.*force=True"),
         ({"order": 20, "disorder": "all", "observable": "variance"}, "too large"),
-        ({"order": 3, "blocks": 3}, "too large"),
-        ({"blocks": 12}, "too large"),
+        ({"order": 4, "blocks": 3}, "too large"),
+        ({"order": 2, "blocks": 12}, "too large"),
         ({"order": 21}, "order must be at most"),
         ({"order": -1}, "order must be at least 0"),
         ({"order": 1.5}, "order must be an integer"),
@@ -214,7 +214,7 @@ def test_a_bad_request_is_refused_with_its_cause(options, cause):
 
 
 def test_force_overrides_the_size_limit(monkeypatch):
-    monkeypatch.setattr("feyncalc_nn.engine.series.budget.MAX_DIAGRAMS", 1)
-    with pytest.raises(fc.InputError, match="about 2 diagrams"):
+    monkeypatch.setattr("feyncalc_nn.engine.series.budget.MAX_SECONDS", 0)
+    with pytest.raises(fc.InputError, match="too large to finish: it would take about"):
         fc.derive()
     assert fc.derive(force=True).terms[1].expression == derived().terms[1].expression

@@ -1,0 +1,1 @@
+"""Routes that sum whole orders without listing their diagrams."""

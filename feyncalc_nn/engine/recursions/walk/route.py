@@ -1,0 +1,148 @@
+"""The walk itself: states by rising order, then by falling number of waiting entries."""
+
+import heapq
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import sympy
+
+from feyncalc_nn._progress import progress
+from feyncalc_nn.engine.blocks.expansion import DeltaExpansion
+from feyncalc_nn.engine.blocks.sums import Lift
+from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.rules import FeynmanRules
+from feyncalc_nn.engine.recursions.walk import cost
+from feyncalc_nn.engine.recursions.walk.graphs import Graph
+from feyncalc_nn.engine.recursions.walk.itinerary import START, Itinerary, Phase, Stage, is_linear
+from feyncalc_nn.engine.recursions.walk.matrices import Matrices
+from feyncalc_nn.engine.recursions.walk.moves import Mover, Moves
+
+Vector = dict[int, Any]
+"""The value of a state at each place where the line can stand."""
+
+
+class Walk:
+    """The route for a linear equation of motion, with any disorder in it."""
+
+    def __init__(self, itinerary: Itinerary, tables: DeltaExpansion) -> None:
+        self.itinerary, self.tables = itinerary, tables
+
+    @classmethod
+    def serving(
+        cls, rules: FeynmanRules, observable: Observable, tables: DeltaExpansion
+    ) -> "Walk | None":
+        return cls(Itinerary(rules, observable), tables) if is_linear(rules, observable) else None
+
+    def seconds(self, order: int, symbolic: bool) -> float:
+        return cost.seconds(self.itinerary, self.tables, order, symbolic)
+
+    def prepare(self, order: int) -> "WalkSums":
+        return WalkSums(self.itinerary, self.tables, order)
+
+
+class WalkSums:
+    """Every state that the walk reaches through ``order``, with its moves."""
+
+    def __init__(self, itinerary: Itinerary, tables: DeltaExpansion, order: int) -> None:
+        self.itinerary, self.order = itinerary, order
+        self.matrices = matrices = Matrices(itinerary, tables)
+        weights = matrices.weights
+        # Each state with its moves, which lead to a stage at some order.
+        self.states: list[tuple[int, Stage, Graph, Any, list[tuple[int, Stage, Moves]]]] = []
+        mover = Mover(matrices, list(itinerary.highest.values()))
+        with progress("finding the states of the walk") as advance:
+            for _ in self._search(mover):
+                advance()
+        self.sizes = [weights.number(matrices.choices((), [c])) for c in range(matrices.classes)]
+        self.terms = [
+            (weights.number(matrices.number(weight * sympy.Rational(Fraction(number)))), runs)
+            for weight, polynomial in itinerary.polynomials
+            for runs, number in polynomial.items()
+        ]
+        self.inputs = weights.inputs
+
+    def _search(self, mover: Mover) -> Iterator[None]:
+        pieces, steps = mover.graphs.pieces, self.itinerary.steps
+        queue: list[tuple[int, int, Stage, Graph]] = [(0, 0, START, ())]
+        seen: dict[tuple[int, Stage], set[Graph]] = {}
+        while queue:
+            n, _, stage, graph = heapq.heappop(queue)
+            ahead = []
+            has_ended = stage.phase == Phase.BETWEEN_LINES and not graph and stage != START
+            for step, following in [] if has_ended else steps[stage]:
+                last, later = not steps[following], n + step.order
+                if later <= self.order:
+                    ahead.append((later, following, mover.closing(step, graph, last)))
+                if later < self.order and step.random and not last:
+                    ahead.append((later + 1, following, mover.waiting(step, graph)))
+            for later, following, (graphs, _) in ahead:
+                known = seen.setdefault((later, following), set())
+                for new in graphs:
+                    if new not in known:
+                        known.add(new)
+                        size = sum([len(pieces[number].entries) for number in new])
+                        heapq.heappush(queue, (later, -size, following, new))
+            # A random step tells the points of the graph apart, so each needs its own value.
+            spread = mover.spread(graph) if any(step.random for step, _ in steps[stage]) else None
+            self.states.append((n, stage, graph, spread, [item for item in ahead if item[2][0]]))
+            yield
+
+    def evaluate(self, lift: Lift) -> list[Any]:
+        weights = self.matrices.weights.evaluate(lift)
+        nowhere = self.matrices.nowhere
+        vectors: dict[tuple[int, Stage], dict[Graph, Vector]] = {(0, START): {(): {nowhere: 1}}}
+        runs: dict[Stage, dict[int, Any]] = {run: {} for run in self.itinerary.runs}
+        with progress("walking", len(self.states)) as advance:
+            for n, stage, graph, spread, ahead in self.states:
+                advance()
+                vector = vectors[n, stage].pop(graph)
+                if not graph and stage in runs and vector:
+                    runs[stage][n] = vector[nowhere]
+                self._complete(vector, spread, weights)
+                for later, following, (graphs, products) in ahead:
+                    layer = vectors.setdefault((later, following), {})
+                    reached = [layer.setdefault(new, {}) for new in graphs]
+                    for source, weight, targets in products:
+                        if source in vector:
+                            value = vector[source] * weights[weight]
+                            pairs = iter(targets)
+                            for number, place in zip(pairs, pairs):  # noqa: B905
+                                into = reached[number]
+                                into[place] = into[place] + value if place in into else value
+        totals: list[Any] = [0] * (self.order + 1)
+        for weight, factors in self.terms:
+            series = {0: weights[weight]}
+            for number in factors:
+                series = self._times(series, runs[self.itinerary.runs[number]])
+            for n, value in series.items():
+                totals[n] = totals[n] + value
+        return totals
+
+    def _complete(self, vector: Vector, spread: Any, weights: list[Any]) -> None:
+        """Add the sum over each class. With ``spread``, share out what is on every point."""
+        matrices, site_class = self.matrices, self.matrices.graphs.site_class
+        totals: Vector = {}
+        for place, value in vector.items():
+            if place < matrices.classes:
+                c, value = place, value * weights[self.sizes[place]]
+            elif place < matrices.groups:
+                continue
+            else:
+                c = site_class.get(place, place - matrices.other(0))
+            totals[c] = totals[c] + value if c in totals else value
+        for c, total in totals.items():
+            vector[matrices.total(c)] = total
+            if spread and c in vector:
+                each, (others, sites) = vector.pop(c), spread[c]
+                shares = [(site, each if count == 1 else each * count) for site, count in sites]
+                for place, value in [*shares, (matrices.other(c), each * weights[others])]:
+                    vector[place] = vector[place] + value if place in vector else value
+
+    def _times(self, left: dict[int, Any], right: dict[int, Any]) -> dict[int, Any]:
+        series: dict[int, Any] = {}
+        for n, one in left.items():
+            for k, other in right.items():
+                if n + k <= self.order:
+                    series[n + k] = series.get(n + k, 0) + one * other
+        return series
