@@ -9,15 +9,11 @@ import numpy as np
 
 from feyncalc_nn import _checks
 from feyncalc_nn._files import PathLike
-from feyncalc_nn.curves.curve import Curve, Estimate
+from feyncalc_nn.curves.comparison import Estimate
+from feyncalc_nn.curves.curve import Curve
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.teacher_student.replica.theory import ReplicaTheory, checked_alphas
-from feyncalc_nn.teacher_student.run import (
-    OBSERVABLE,
-    noting,
-    optional_schedule,
-    schedule_settings,
-)
+from feyncalc_nn.teacher_student.run import OBSERVABLE, noting, schedule_settings
 from feyncalc_nn.teacher_student.simulation.tap import checked_options
 from feyncalc_nn.teacher_student.simulation.tap_trials import (
     CONVERGED,
@@ -27,7 +23,7 @@ from feyncalc_nn.teacher_student.simulation.tap_trials import (
 )
 from feyncalc_nn.teacher_student.spectrum.kernels import erf_committee
 from feyncalc_nn.teacher_student.spectrum.spectrum import MAX_DIM, Spectrum
-from feyncalc_nn.trials.runner import Outcome, run_trials, saved_trials
+from feyncalc_nn.trials.runner import Outcome, Schedule, run_trials, saved_trials
 
 DEFAULT_TRIALS = 10
 
@@ -54,10 +50,6 @@ def committee_curve(
 ) -> Curve:
     """The generalisation error on a teacher with K hidden units: Figure 2 of Winther (2000).
 
-    "replica" is the Bayes-optimal network with K units at d → ∞, "gp" is the infinite network at
-    this d, and the simulation is TAP. ``extras`` holds the ``transition`` in units of dK and, under
-    ``tap``, the shares of the runs that converged and that specialised.
-
     Args:
         sizes: The numbers of examples, N.
         alphas: Instead of ``sizes``, the values of N/(dK). N is rounded to a whole number.
@@ -69,6 +61,14 @@ def committee_curve(
         cavity, covariance, damping, max_sweeps: As in ``TapRegressor``.
         trials: Teachers to simulate; by default 10. 0 skips the simulation.
         seed, jobs, tolerance, scheduler, checkpoint, resume: As in ``learning_curve``.
+
+    Returns:
+        A curve in which "replica" is the Bayes-optimal network with K units at d → ∞, "gp" is the
+        infinite network at this d, and the simulation is TAP. ``extras`` holds the ``transition``
+        in units of dK and, under ``tap``, the shares of the runs that converged and specialised.
+
+    >>> fc.committee_curve(alphas=[1, 3], units=np.inf).theory["replica"].round(4)
+    array([0.025 , 0.0153])
     """
     replica = ReplicaTheory(units, gain=gain, noise=noise)
     dim = _checks.integer("dim", dim, minimum=1, maximum=MAX_DIM)
@@ -78,9 +78,9 @@ def committee_curve(
         trials = DEFAULT_TRIALS if finite else 0
     if not finite and _checks.integer("trials", trials):
         raise InputError("trials must be 0 for infinite units, which cannot be simulated")
-    schedule = optional_schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
+    schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
     # The options are checked even where no trial uses them.
-    simulated_units = int(replica.units) if schedule else 1
+    simulated_units = int(replica.units) if schedule.trials else 1
     options = checked_options(
         simulated_units, gain, noise, cavity, covariance, damping, max_sweeps=max_sweeps
     )
@@ -91,7 +91,7 @@ def committee_curve(
         "noise": replica.noise,
         **schedule_settings(schedule),
     }
-    if schedule is not None:
+    if schedule.trials:
         experiment = TapTrials(options, dim, points)
         saved_trials(experiment, schedule)
         settings["algorithm"] = {
@@ -111,7 +111,7 @@ def committee_curve(
     extras: dict[str, Any] = {"alphas": loads, "transition": _transition(replica)}
 
     simulation = None
-    if schedule is not None:
+    if schedule.trials:
         outcome = run_trials(experiment, schedule, "Running TAP")
         value, error = outcome.value, outcome.error
         simulation = Estimate(value[ERROR], error[ERROR], outcome.trials, outcome.interrupted)

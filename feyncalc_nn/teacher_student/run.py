@@ -1,34 +1,19 @@
-"""What the spectral and the committee curves share: optional trials, and notes that warn."""
+"""What the spectral and the committee curves share: their settings, and notes that warn."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from feyncalc_nn import _checks
-from feyncalc_nn.errors import InputError, ReliabilityWarning
-from feyncalc_nn.trials.runner import Schedule
+from feyncalc_nn.errors import ReliabilityWarning
+from feyncalc_nn.trials.schedule import Schedule
 
 OBSERVABLE = "generalisation-error"
-_NEED_TRIALS = ("tolerance", "scheduler", "checkpoint", "resume")
 
 
-def optional_schedule(trials: int, seed: int, jobs: int, *more: Any) -> Schedule | None:
-    """The checked schedule, or None for ``trials=0``, which skips the simulation.
-
-    The arguments are those of ``Schedule``, in its order.
-    """
-    if _checks.integer("trials", trials):
-        return Schedule(trials, seed, jobs, *more)
-    Schedule(seed=seed, jobs=jobs)
-    if given := [name for name, value in zip(_NEED_TRIALS, more, strict=True) if value is not None]:
-        raise InputError(f"{given[0]} needs a simulation, but trials is 0")
-    return None
-
-
-def schedule_settings(schedule: Schedule | None) -> dict[str, Any]:
+def schedule_settings(schedule: Schedule) -> dict[str, Any]:
     """The part of a schedule that the numbers depend on."""
-    if schedule is None:
+    if not schedule.trials:
         return {"trials": 0}
     return {"trials": schedule.trials, "seed": schedule.seed, "tolerance": schedule.tolerance}
 

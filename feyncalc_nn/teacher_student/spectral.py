@@ -7,19 +7,15 @@ import numpy as np
 
 from feyncalc_nn import _checks
 from feyncalc_nn._files import PathLike
-from feyncalc_nn.curves.curve import Curve, Estimate
+from feyncalc_nn.curves.comparison import Estimate
+from feyncalc_nn.curves.curve import Curve
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.network import Network, check_network
-from feyncalc_nn.teacher_student.run import (
-    OBSERVABLE,
-    noting,
-    optional_schedule,
-    schedule_settings,
-)
+from feyncalc_nn.teacher_student.run import OBSERVABLE, noting, schedule_settings
 from feyncalc_nn.teacher_student.simulation.gp_trials import TeacherTrials
 from feyncalc_nn.teacher_student.spectrum.kernels import erf_committee
 from feyncalc_nn.teacher_student.spectrum.spectrum import INPUTS, MAX_DIM, MAX_VARIANCE, Spectrum
-from feyncalc_nn.trials.runner import run_trials, saved_trials
+from feyncalc_nn.trials.runner import Schedule, run_trials, saved_trials
 
 DEFAULT_GAIN = 10.0
 CROWDED_HYPERCUBE = 0.05
@@ -47,11 +43,10 @@ def spectral_curve(
 ) -> Curve:
     """The generalisation error of a GP whose teacher has the GP's own covariance.
 
-    The theories are (9) and (10) of Winther (2000) with the exact spectrum ("finite-d") and with
-    the paper's ("large-d" and "large-d-binomial"). The defaults are those of its Figure 1.
+    The defaults are those of Figure 1 of Winther (2000).
 
     Args:
-        network: Gives the kernel; by default the paper's (3), of one layer of erf units.
+        network: Gives the kernel; by default the paper's Eq. (3), of one layer of erf units.
         sizes: The numbers of examples.
         inputs: "gaussian", "sphere" or "hypercube".
         dim: d, the dimension of the inputs.
@@ -61,6 +56,13 @@ def spectral_curve(
         teacher_units: Simulate a teacher with this many hidden units instead of a GP.
         max_degree: The highest degree of the exact spectrum.
         trials, seed, jobs, tolerance, scheduler, checkpoint, resume: As in ``learning_curve``.
+
+    Returns:
+        A curve of Eqs. (9) and (10) of Winther (2000), with the exact spectrum ("finite-d") and
+        with the paper's ("large-d" and "large-d-binomial"), beside the simulation.
+
+    >>> fc.spectral_curve(sizes=[100], inputs="sphere", trials=0).theory["finite-d"].round(4)
+    array([0.1283])
     """
     if network is None:
         gain = _checks.real("gain", DEFAULT_GAIN if gain is None else gain)
@@ -76,8 +78,8 @@ def spectral_curve(
     teacher_noise = _checks.real("teacher_noise", teacher_noise, minimum=0, maximum=MAX_VARIANCE)
     if teacher_units is not None:
         teacher_units = _checks.integer("teacher_units", teacher_units, minimum=1)
-    schedule = optional_schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
-    if schedule is not None:
+    schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
+    if schedule.trials:
         experiment = TeacherTrials(
             network, inputs, dim, points, noise, teacher_noise, teacher_units, gain
         )
@@ -98,7 +100,7 @@ def spectral_curve(
             _warn_if_crowded(points, dim)
 
     simulation, extras = None, {}
-    if schedule is not None:
+    if schedule.trials:
         outcome = run_trials(experiment, schedule)
         simulation = Estimate(outcome.value, outcome.error, outcome.trials, outcome.interrupted)
         if schedule.tolerance:

@@ -115,7 +115,7 @@ def test_an_interrupted_run_resumes_to_the_unbroken_result(tmp_path, monkeypatch
         ({"dim": 2.5}, "dim"),
         ({"sizes": [10**6]}, "cannot be simulated"),
         ({"trials": -1}, "trials"),
-        ({"trials": 0, "tolerance": 0.1}, "tolerance needs a simulation"),
+        ({"trials": 0, "tolerance": 0.1}, "tolerance belongs to the simulation"),
         ({"noise": 0, "dim": 1, "inputs": "gaussian", "gain": 1}, "singular at noise 0"),
     ],
 )

@@ -26,7 +26,7 @@ _GRID_START, _GRID_STEP = -12.0, 0.4
 
 
 @dataclass(frozen=True)
-class Point:
+class Saddle:
     """A stationary point, in mpmath numbers. ``load`` is its α."""
 
     q: Any
@@ -43,14 +43,14 @@ class Point:
 @cache
 def _compiled(finite: bool, overlap: sympy.Symbol) -> Callable[..., Any]:
     """``(q, u, K, T, σ²)`` → ε, S and the α at which F is stationary in ``overlap``."""
-    model = derived.finite_model() if finite else derived.infinite_model()
+    model = derived.free_energy(finite)
     return _lambdify([model.error, model.entropy, model.load(overlap)])
 
 
 @cache
 def _mismatch() -> Callable[..., Any]:
     """The ratio of the two values of α that the equations for u and for q ask for."""
-    model = derived.finite_model()
+    model = derived.free_energy(finite=True)
     return _lambdify([model.load(derived.u) / model.load(derived.q)])
 
 
@@ -67,7 +67,7 @@ def _overlap(logit: float) -> Any:
 class Branch:
     """A curve of stationary points. The stretches on which α rises are the locally stable ones."""
 
-    def __init__(self, point: Callable[[float], Point], last_turn: float) -> None:
+    def __init__(self, point: Callable[[float], Saddle], last_turn: float) -> None:
         self._point = cache(point)
         self._grid = np.arange(_GRID_START, last_turn, _GRID_STEP).tolist()
 
@@ -91,16 +91,16 @@ class Branch:
         return sorted(knots)
 
     @property
-    def start(self) -> Point:
+    def start(self) -> Saddle:
         """The end at which the overlap vanishes."""
         return self._point(_LOWEST)
 
     @property
-    def onset(self) -> Point:
+    def onset(self) -> Saddle:
         """The point of least α."""
         return self._point(min(self._knots, key=self._log_load))
 
-    def best(self, alpha: float, first: float = _LOWEST, last: float = _HIGHEST) -> Point | None:
+    def best(self, alpha: float, first: float = _LOWEST, last: float = _HIGHEST) -> Saddle | None:
         """The stable point of least free energy at this α, if there is one between two logits."""
         target = math.log(alpha)
         points = [
@@ -110,7 +110,7 @@ class Branch:
         ]
         return min(points, key=lambda point: point.free_energy(alpha), default=None)
 
-    def jumps(self, rival: Callable[[float], Point] | None = None) -> Iterator[float]:
+    def jumps(self, rival: Callable[[float], Saddle] | None = None) -> Iterator[float]:
         """The α at which the lowest free energy crosses a stretch where the branch folds back.
 
         ``rival`` gives a state from another branch that competes with those before the fold.
@@ -146,13 +146,13 @@ class Branches:
         self.specialised = Branch(self._specialised, last_turn)
         self._symmetric_branch = Branch(self._symmetric, last_turn)
 
-    def symmetric(self, alpha: float) -> Point:
+    def symmetric(self, alpha: float) -> Saddle:
         """The state with q = 0, which exists at every α."""
         if not self._finite:
             with mpmath.workdps(DIGITS):
                 # Any q this small is 0 to every digit kept, and it spares α(q) its 0/0.
                 point = self._point(_overlap(_LOWEST), 1, derived.q)
-            return Point(0, 1, point.error, point.entropy, alpha)
+            return Saddle(0, 1, point.error, point.entropy, alpha)
         found = self._symmetric_branch.best(alpha)
         assert found is not None, "the symmetric branch spans every permitted α"
         return found
@@ -163,15 +163,15 @@ class Branches:
             return self._symmetric_branch.jumps()
         return self.specialised.jumps(self.symmetric)
 
-    def _point(self, q: Any, u: Any, stationary: sympy.Symbol) -> Point:
+    def _point(self, q: Any, u: Any, stationary: sympy.Symbol) -> Saddle:
         error, entropy, load = _compiled(self._finite, stationary)(q, u, *self._parameters)
-        return Point(q, u, error, entropy, float(load))
+        return Saddle(q, u, error, entropy, float(load))
 
-    def _symmetric(self, logit: float) -> Point:
+    def _symmetric(self, logit: float) -> Saddle:
         with mpmath.workdps(DIGITS):
             return self._point(mpmath.mpf(0), _overlap(logit), derived.u)
 
-    def _specialised(self, logit: float) -> Point:
+    def _specialised(self, logit: float) -> Saddle:
         with mpmath.workdps(DIGITS):
             q = _overlap(logit)
             if not self._finite:

@@ -18,7 +18,7 @@ noise = sympy.Symbol("sigma^2", positive=True)
 z = sympy.Symbol("z", real=True)
 
 ARCSINE = 2 / sympy.pi * sympy.asin(T * z / (1 + T))
-"""The covariance of two units whose weights have overlap z: equation (12) of the paper."""
+"""The covariance of two units whose weights have overlap z: Eq. (12) of Winther (2000)."""
 
 slope = sympy.Function("c'")
 
@@ -42,21 +42,21 @@ def with_arcsine(expression: sympy.Expr) -> sympy.Expr:
 
 
 @dataclass(frozen=True)
-class Model:
+class FreeEnergy:
     """F = (α/2) ln ε − S, with the error ε and the entropy S functions of the overlaps."""
 
     error: sympy.Expr
     entropy: sympy.Expr
 
     @property
-    def free_energy(self) -> sympy.Expr:
+    def expression(self) -> sympy.Expr:
         return alpha / 2 * sympy.log(self.error) - self.entropy
 
     def force(self, overlap: sympy.Symbol) -> sympy.Expr:
         """The right side of ∂F/∂x = 0 in the form x/(1 − x) = α · force/ε."""
         weight = sympy.factor(-2 * self.entropy.diff(overlap) * (1 - overlap) / overlap)
-        pull = sympy.expand(-self.error.diff(overlap) / weight, deep=True, multinomial=False)
-        return sympy.collect(pull, pull.atoms(slope), sympy.factor).replace(
+        force = sympy.expand(-self.error.diff(overlap) / weight, deep=True, multinomial=False)
+        return sympy.collect(force, force.atoms(slope), sympy.factor).replace(
             slope, lambda overlap: slope(_tidy(overlap))
         )
 
@@ -71,17 +71,14 @@ def _tidy(overlap: sympy.Expr) -> sympy.Expr:
 
 
 @cache
-def finite_model() -> Model:
+def free_energy(finite: bool) -> FreeEnergy:
     """The residual variance of a label costs (N/2) ln ε; the prior −(d/2)[tr Q + ln det(1 − Q)]."""
     b = (u - q) / K
     error = noise + c(1) - c(q + b) - (K - 1) * c(b)
     entropy = ((K - 1) * (q + sympy.log(1 - q)) + u + sympy.log(1 - u)) / (2 * K)
-    return Model(error, entropy)
-
-
-@cache
-def infinite_model() -> Model:
-    """K → ∞. The entropy of u is O(1/K), so nothing keeps u from its upper bound 1."""
+    if finite:
+        return FreeEnergy(error, entropy)
+    # K → ∞. The entropy of u is O(1/K), so nothing keeps u from its upper bound 1.
     h = sympy.Symbol("h", positive=True)
 
     def limit(expression: sympy.Expr) -> sympy.Expr:
@@ -89,14 +86,13 @@ def infinite_model() -> Model:
         regular = sympy.expand_mul(h * expression.subs(K, 1 / h))
         return sympy.collect(regular.diff(h).subs(h, 0).subs(u, 1), slope(0))
 
-    finite = finite_model()
-    return Model(limit(finite.error), sympy.together(limit(finite.entropy)))
+    return FreeEnergy(limit(error), sympy.together(limit(entropy)))
 
 
 @cache
 def equations(finite: bool) -> Equations:
     """The free energy and its saddle-point equations, for any K or for K → ∞."""
-    model = finite_model() if finite else infinite_model()
+    model = free_energy(finite)
     overlaps = (
         r"The overlap of student unit $k$ with teacher unit $l$ is $q \delta_{kl} + (u - q)/K$. "
         if finite

@@ -14,7 +14,7 @@ from feyncalc_nn import _checks
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.teacher_student.equations import Equations
 from feyncalc_nn.teacher_student.replica import derivation as derived
-from feyncalc_nn.teacher_student.replica.branches import Branches, Point
+from feyncalc_nn.teacher_student.replica.branches import Branches, Saddle
 
 MAX_UNITS = 10**9
 MIN_GAIN, MAX_GAIN = 1e-4, 1e6
@@ -30,6 +30,9 @@ class ReplicaState:
     """A solution at α = N/(dK). Student unit k has overlap q δ_kl + (u − q)/K with teacher unit l.
 
     ``error`` includes the noise. ``free_energy`` is per weight, up to a constant.
+
+    >>> round(fc.ReplicaTheory().state(3).error, 4)
+    0.0153
     """
 
     alpha: float
@@ -47,6 +50,9 @@ class Transition:
     on, where the system passes from ``before`` to ``after``. The symmetric state stays locally
     stable up to ``instability``, which is ``alpha`` if the transition is continuous. The error
     can still jump later on: see ``ReplicaTheory.jumps``.
+
+    >>> round(fc.ReplicaTheory().transition.spinodal, 3)
+    2.148
     """
 
     alpha: float
@@ -61,9 +67,16 @@ class Transition:
 class ReplicaTheory:
     """Bayes-optimal learning of f(x) = K^(−1/2) Σ_k erf(w_k·x/√2), w_k ~ N(0, T/d), as d → ∞.
 
-    ``units`` is K and may be ``math.inf``, ``gain`` is T, and ``noise`` is the variance σ² of the
-    label noise. The model is that of Winther (2000), section 2.2. At T = 1, σ² = 0.01 and K → ∞
-    the paper reports N_c = 2.51 dK; this derivation gives 2.327 dK.
+    The model is that of section 2.2 of Winther (2000). At the defaults the paper reports a
+    transition at N_c = 2.51 dK; this derivation gives 2.327 dK.
+
+    Args:
+        units: K, the number of hidden units, or ``math.inf``.
+        gain: T, the variance of a unit's field.
+        noise: σ², the variance of the label noise.
+
+    >>> round(fc.ReplicaTheory().transition.alpha, 3)
+    2.327
     """
 
     units: float = math.inf
@@ -78,8 +91,7 @@ class ReplicaTheory:
         }
         if not (isinstance(self.units, float) and self.units == math.inf):
             clean["units"] = _checks.integer("units", self.units, minimum=1, maximum=MAX_UNITS)
-        for name, value in clean.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(clean)
 
     def equations(self) -> Equations:
         """The error, the free energy and the saddle-point equations, in symbols."""
@@ -88,11 +100,13 @@ class ReplicaTheory:
     @property
     def free_energy(self) -> sympy.Expr:
         """F in the symbols alpha, q, T and sigma^2, and for finite K also u and K."""
-        model = derived.finite_model() if self.units < math.inf else derived.infinite_model()
-        return derived.with_arcsine(model.free_energy)
+        return derived.with_arcsine(derived.free_energy(self.units < math.inf).expression)
 
     def state(self, alpha: float, branch: str = "equilibrium") -> ReplicaState:
-        """The symmetric or specialised solution at α, or whichever has the lower free energy."""
+        """Return the solution at ``alpha`` = N/(dK) on the "symmetric" or "specialised" ``branch``.
+
+        "equilibrium" is whichever has the lower free energy.
+        """
         alpha = _checks.real("alpha", alpha, minimum=MIN_ALPHA, maximum=MAX_ALPHA)
         branch = _checks.choice("branch", branch, BRANCHES)
         points = [] if branch == "specialised" else [self._branches.symmetric(alpha)]
@@ -109,7 +123,7 @@ class ReplicaTheory:
         return _state(min(points, key=lambda point: point.free_energy(alpha)), alpha)
 
     def learning_curve(self, alphas: Iterable[float], branch: str = "equilibrium") -> np.ndarray:
-        """The error, noise included, after αdK examples for each α."""
+        """Return the error, noise included, at each of ``alphas``; ``branch`` as in ``state``."""
         return np.array([self.state(alpha, branch).error for alpha in checked_alphas(alphas)])
 
     @cached_property
@@ -121,7 +135,7 @@ class ReplicaTheory:
         spinodal = branch.onset.load
         instability = branch.start.load if self.units < math.inf else math.inf
 
-        def specialised(alpha: float) -> Point:
+        def specialised(alpha: float) -> Saddle:
             return branch.best(alpha) or branch.onset
 
         def gap(alpha: float) -> float:
@@ -172,6 +186,6 @@ def checked_alphas(alphas: Any) -> tuple[float, ...]:
     )
 
 
-def _state(point: Point, alpha: float) -> ReplicaState:
+def _state(point: Saddle, alpha: float) -> ReplicaState:
     numbers = (point.q, point.u, point.error, point.free_energy(alpha))
     return ReplicaState(alpha, *map(float, numbers))

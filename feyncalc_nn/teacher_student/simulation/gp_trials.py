@@ -14,7 +14,7 @@ from feyncalc_nn.teacher_student.simulation import teacher
 from feyncalc_nn.teacher_student.simulation.gp_student import fit
 from feyncalc_nn.trials.experiment import Experiment
 
-MAX_SIZE = 20_000
+MAX_EXAMPLES = 20_000
 MAX_ENTRIES = 10**8
 """The most entries in the inputs of a trial, and in its teacher's weights and fields."""
 TEST_POINTS = 256
@@ -24,7 +24,7 @@ NETWORK_TEACHERS = 8
 
 @dataclass(frozen=True)
 class TeacherTrials(Experiment):
-    """The generalisation error (4) of Winther (2000) at nested sizes.
+    """The generalisation error, Eq. (4) of Winther (2000), at nested sizes.
 
     The teacher is a committee of ``teacher_units`` erf units of the given ``gain``. If that is
     None it is drawn from the student's own prior, and the average over it is taken exactly.
@@ -42,9 +42,9 @@ class TeacherTrials(Experiment):
     """The sizes that still need trials; by default all."""
 
     def __post_init__(self) -> None:
-        if max(self.sizes) > MAX_SIZE:
+        if max(self.sizes) > MAX_EXAMPLES:
             raise InputError(
-                f"sizes above {MAX_SIZE:,} cannot be simulated; set trials to 0 for theory alone"
+                f"sizes above {MAX_EXAMPLES:,} cannot be simulated; trials = 0 asks theory alone"
             )
         points, units = max(self.sizes) + TEST_POINTS, self.teacher_units or 1
         if max(points * self.dim, points * units, units * self.dim) > MAX_ENTRIES:

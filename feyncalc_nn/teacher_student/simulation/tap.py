@@ -12,8 +12,8 @@ from feyncalc_nn import _checks
 from feyncalc_nn._arrays import check_finite, real_array
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.teacher_student.simulation.tap_iteration import (
-    Options,
     Posterior,
+    TapOptions,
     iterate,
     label_law,
 )
@@ -30,7 +30,12 @@ MAX_MAGNITUDE = 1e12
 
 @dataclass(frozen=True, eq=False)
 class TapPrediction:
-    """The Gaussian law of a new label. Its ``variance`` includes the noise."""
+    """The Gaussian law of new labels: their ``mean``, and their ``variance`` with the noise.
+
+    >>> X = np.random.default_rng(0).normal(size=(40, 5))
+    >>> fc.TapRegressor(1).fit(X, np.tanh(X[:, 0])).predict(X[:3]).variance.shape
+    (3,)
+    """
 
     mean: np.ndarray
     variance: np.ndarray
@@ -46,7 +51,7 @@ class TapRegressor:
         units: K, the number of hidden units.
         gain: T, the prior variance of a unit's field.
         noise: σ², the variance of the label noise.
-        cavity: Whether a label's own pull is taken out of its fields. The paper's heuristic
+        cavity: Whether a label's own influence is taken out of its fields. The paper's heuristic
             leaves it in.
         covariance: The covariance V of the fields. "linear-response" is the inverse curvature of
             the posterior, which is always positive definite; "paper" is T − WWᵀ.
@@ -54,6 +59,10 @@ class TapRegressor:
         tolerance: The iteration has converged once no relative step is larger.
         max_sweeps: The iteration is given up after this many sweeps.
         seed: Of the small random start, without which the units would never separate.
+
+    >>> X = np.random.default_rng(0).normal(size=(40, 5))
+    >>> fc.TapRegressor(1).fit(X, np.tanh(X[:, 0])).weights_.shape
+    (1, 5)
     """
 
     def __init__(
@@ -80,7 +89,7 @@ class TapRegressor:
         return f"TapRegressor({', '.join(f'{k}={v!r}' for k, v in arguments.items())})"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Solve the mean-field equations. A fit that does not converge is kept, with a warning."""
+        """Fit rows ``X`` to labels ``y`` and return self. An unconverged fit warns, and is kept."""
         inputs, labels = _array("X", X, axes=2), _array("y", y, axes=1)
         if len(labels) != len(inputs):
             raise InputError(f"X has {len(inputs):,} rows, but y has {len(labels):,} entries")
@@ -100,15 +109,16 @@ class TapRegressor:
         return self
 
     def predict(self, X: ArrayLike) -> TapPrediction:
-        """The mean (13) and the variance of the label of each row of X."""
+        """Return the law of the label of each row of ``X``: Eq. (13) of Winther (2000)."""
         fields = self._matching("X", X) @ self.weights_.T
         label = label_law(fields, self.covariance_, self._options.noise)
         return TapPrediction(label.mean, label.variance)
 
     def excess_error(self, teacher: ArrayLike) -> float:
-        """E(f*(x) − mean)² over Gaussian x, exactly, for teacher weights of shape (units, dim).
+        """Return E(f*(x) − mean)² over Gaussian x, exactly, for ``teacher`` weights (units, dim).
 
-        Adding the variance of the teacher's noise gives the generalisation error (4).
+        Adding the variance of the teacher's noise gives the generalisation error, Eq. (4) of
+        Winther (2000).
         """
         return excess_error(self._fitted, self._matching("teacher", teacher))
 
@@ -168,18 +178,16 @@ def checked_options(
     damping: float | None = None,
     tolerance: float = 1e-5,
     max_sweeps: int = 2000,
-) -> Options:
+) -> TapOptions:
     """The arguments of ``TapRegressor``, checked and with their defaults."""
-    if not isinstance(cavity, bool | np.bool_):
-        raise InputError(f"cavity must be True or False, not {cavity!r}")
     covariance = _checks.choice("covariance", covariance, COVARIANCES)
     if damping is None:
         damping = 0.1 if covariance == "paper" else 0.3
-    return Options(
+    return TapOptions(
         units=_checks.integer("units", units, minimum=1, maximum=MAX_UNITS),
         gain=_checks.real("gain", gain, minimum=MIN_GAIN, maximum=MAX_GAIN),
         noise=_checks.real("noise", noise, minimum=MIN_NOISE),
-        cavity=bool(cavity),
+        cavity=_checks.boolean("cavity", cavity),
         covariance=covariance,
         damping=_checks.real("damping", damping, positive=True, maximum=1),
         tolerance=_checks.real("tolerance", tolerance, positive=True),
@@ -197,7 +205,7 @@ def check_entries(size: int, dim: int, units: int) -> None:
 
 
 def posterior(
-    inputs: np.ndarray, labels: np.ndarray, options: Options, rng: np.random.Generator
+    inputs: np.ndarray, labels: np.ndarray, options: TapOptions, rng: np.random.Generator
 ) -> Posterior:
     """Iterate from a tenth of a draw from the prior."""
     start = 0.1 * draw_weights(rng, options.units, inputs.shape[1], options.gain)
@@ -205,7 +213,7 @@ def posterior(
 
 
 def excess_error(fit: Posterior, teacher: np.ndarray) -> float:
-    """The mean (13) is itself a committee, with the weights ⟨w_k⟩/√(1 + V_kk)."""
+    """The mean, Eq. (13) of Winther (2000), is a committee with the weights ⟨w_k⟩/√(1 + V_kk)."""
     return squared_distance(teacher, fit.weights / np.sqrt(1 + np.diag(fit.covariance))[:, None])
 
 

@@ -17,7 +17,7 @@ _VARIANCE_FLOOR = 1e-3
 
 
 @dataclass(frozen=True)
-class Options:
+class TapOptions:
     """The prior, the noise and how to iterate; ``TapRegressor`` describes each."""
 
     units: int
@@ -69,38 +69,40 @@ def label_law(fields: np.ndarray, covariance: np.ndarray, noise: float) -> Label
     return LabelLaw(means.sum(axis=1) / math.sqrt(units), noise + spread, gradient)
 
 
-def iterate(inputs: np.ndarray, labels: np.ndarray, start: np.ndarray, how: Options) -> Posterior:
+def iterate(
+    inputs: np.ndarray, labels: np.ndarray, start: np.ndarray, options: TapOptions
+) -> Posterior:
     """Damped Newton-like sweeps of (14), each costing O(NKd + NK² + dK² + K³)."""
-    dim, gain, identity = inputs.shape[1], how.gain, np.eye(how.units)
+    dim, gain, identity = inputs.shape[1], options.gain, np.eye(options.units)
     weights, covariance = start, gain * identity
-    scores = np.zeros((len(inputs), how.units))
+    scores = np.zeros((len(inputs), options.units))
     sweeps, residual = 0, math.inf
-    while sweeps < how.max_sweeps and residual >= how.tolerance:
+    while sweeps < options.max_sweeps and residual >= options.tolerance:
         fields = inputs @ weights.T
         label = label_law(
-            fields - scores @ covariance if how.cavity else fields, covariance, how.noise
+            fields - scores @ covariance if options.cavity else fields, covariance, options.noise
         )
         curvature = label.gradient.T @ (label.gradient / label.variance[:, None]) / dim
         response = np.linalg.inv(identity / gain + curvature)
 
         score_step = label.score(labels) - scores
-        scores = scores + (how.damping if how.cavity else 1) * score_step
+        scores = scores + (options.damping if options.cavity else 1) * score_step
         weight_step = response @ (scores.T @ inputs / dim - weights / gain)
-        weights = weights + how.damping * weight_step
-        target = response if how.covariance == "linear-response" else _unexplained(weights, gain)
+        weights = weights + options.damping * weight_step
+        target = response if options.covariance == "linear-response" else _paper_v(weights, gain)
         covariance_step = target - covariance
-        covariance = covariance + how.damping * covariance_step
+        covariance = covariance + options.damping * covariance_step
 
         sweeps += 1
         residual = max(
             np.abs(weight_step).max() * math.sqrt(dim / gain),
             np.abs(covariance_step).max() / gain,
-            np.abs(score_step @ covariance).max() / math.sqrt(gain) if how.cavity else 0,
+            np.abs(score_step @ covariance).max() / math.sqrt(gain) if options.cavity else 0,
         )
     return Posterior(weights, covariance, sweeps, float(residual))
 
 
-def _unexplained(weights: np.ndarray, gain: float) -> np.ndarray:
+def _paper_v(weights: np.ndarray, gain: float) -> np.ndarray:
     """The paper's V = T − WWᵀ: the prior covariance less that of the posterior mean."""
     values, vectors = np.linalg.eigh(gain * np.eye(len(weights)) - weights @ weights.T)
     return (vectors * np.maximum(values, _VARIANCE_FLOOR * gain)) @ vectors.T

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from feyncalc_nn.teacher_student.simulation import tap, teacher
-from feyncalc_nn.teacher_student.simulation.tap_iteration import Options
+from feyncalc_nn.teacher_student.simulation.tap_iteration import TapOptions
 from feyncalc_nn.trials.experiment import Experiment
 
 ERROR, CONVERGED, SPECIALISED = range(3)
@@ -21,7 +21,7 @@ SPECIALISED_ABOVE = 0.5
 class TapTrials(Experiment):
     """One teacher and one stream of Gaussian examples a trial, with a fresh fit at each size."""
 
-    def __init__(self, options: Options, dim: int, sizes: Sequence[int]) -> None:
+    def __init__(self, options: TapOptions, dim: int, sizes: Sequence[int]) -> None:
         tap.check_entries(max(sizes), dim, options.units)
         self.options, self.dim, self.sizes = options, dim, tuple(sizes)
         self.wanted = np.ones(len(sizes), dtype=bool)

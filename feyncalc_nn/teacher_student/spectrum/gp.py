@@ -1,4 +1,4 @@
-"""The error of Gaussian-process regression from a spectrum: (9) and (10) of Winther (2000)."""
+"""The error of GP regression from a spectrum: Eqs. (9), (10) of Winther (2000)."""
 
 import math
 from dataclasses import dataclass
@@ -37,15 +37,17 @@ def solve(
         learnt = eigenvalues > 0
         unexplained = teacher_noise + float(teacher[~learnt].sum())
         # As κ → 0, (10) gives σ²/κ → 1 − modes/N, and the rest of the denominator vanishes.
-        slack = 1 - float(degeneracies[learnt].sum()) / size
-        return Solution(unexplained / slack if slack > 0 else math.inf if unexplained else 0.0, 0.0)
+        denominator = 1 - float(degeneracies[learnt].sum()) / size
+        if denominator > 0:
+            return Solution(unexplained / denominator, 0.0)
+        return Solution(math.inf if unexplained else 0.0, 0.0)
 
     # Both shares are homogeneous in (λ, κ), so units of κ serve, and squares cannot underflow.
     # The cap keeps squares from overflowing; a mode that large is learnt to every digit.
     with np.errstate(over="ignore"):
         relative = np.minimum(eigenvalues / kappa, 1e120)
-    missed, stiffness = mode_terms()(relative, 1.0, float(size))
-    error = (teacher_noise + teacher @ missed) / (noise / kappa + degeneracies @ stiffness)
+    above, below = mode_terms()(relative, 1.0, float(size))
+    error = (teacher_noise + teacher @ above) / (noise / kappa + degeneracies @ below)
     return Solution(float(error), kappa)
 
 

@@ -19,7 +19,7 @@ _TAIL = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class Quadrature:
     """λ_s = Σ_i projectors[s, i] · c(overlaps[i]). Both are arrays of mpmath numbers."""
 
     overlaps: np.ndarray
@@ -35,7 +35,7 @@ def degeneracy(cube: bool, dim: int, degree: int) -> int:
 
 
 @lru_cache(maxsize=8)
-def hypercube_rule(dim: int, max_degree: int, digits: int) -> Rule:
+def hypercube_rule(dim: int, max_degree: int, digits: int) -> Quadrature:
     """The binomial law of the number of unequal components, less its negligible tails."""
     reach = math.sqrt(dim * _TAIL * digits * math.log(10) / 2)  # Hoeffding's bound.
     flips = range(max(0, math.ceil(dim / 2 - reach)), min(dim, math.floor(dim / 2 + reach)) + 1)
@@ -49,7 +49,7 @@ def hypercube_rule(dim: int, max_degree: int, digits: int) -> Rule:
 
 
 @lru_cache(maxsize=8)
-def sphere_rule(dim: int, max_degree: int, digits: int, nodes: int) -> Rule:
+def sphere_rule(dim: int, max_degree: int, digits: int, nodes: int) -> Quadrature:
     """Gauss–Legendre in the angle θ, whose density is sin^(d−2) θ.
 
     Kernels such as ReLU's have a branch point at z = ±1 but are smooth in θ, so this rule
@@ -66,13 +66,13 @@ def sphere_rule(dim: int, max_degree: int, digits: int, nodes: int) -> Rule:
         return _rule(overlaps, weights * density, steps)
 
 
-def _rule(overlaps: np.ndarray, weights: np.ndarray, steps: list[tuple[int, int]]) -> Rule:
+def _rule(overlaps: np.ndarray, weights: np.ndarray, steps: list[tuple[int, int]]) -> Quadrature:
     """Both families obey b P_(s+1) = a z P_s − s P_(s−1), with (a, b) from ``steps``."""
     rows = [weights / mpmath.fsum(weights)]
     rows.append(rows[0] * overlaps)
     for s, (rise, scale) in enumerate(steps, start=1):
         rows.append((rows[s] * overlaps * rise - rows[s - 1] * s) / scale)
-    return Rule(overlaps, np.array(rows))
+    return Quadrature(overlaps, np.array(rows))
 
 
 def _legendre(nodes: int, digits: int) -> np.ndarray:

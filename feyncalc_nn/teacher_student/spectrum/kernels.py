@@ -13,14 +13,16 @@ import numpy as np
 import sympy
 
 from feyncalc_nn import _checks
+from feyncalc_nn._exact import as_written
 from feyncalc_nn._progress import progress
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.activations.duals import CLOSED_FORMS
 from feyncalc_nn.kernels.arithmetic import Arithmetic
 from feyncalc_nn.kernels.formulas import SYMBOLS
 from feyncalc_nn.kernels.layers import Activation, Layer, leaves
-from feyncalc_nn.kernels.network import Network, taylor
+from feyncalc_nn.kernels.network import Network
 from feyncalc_nn.kernels.propagation import Entry, propagate
+from feyncalc_nn.kernels.protocol import taylor
 
 MAX_DEPTH = 500
 MAX_FORMULA_DEPTH = 2
@@ -36,7 +38,7 @@ _MPMATH = Arithmetic(
 
 
 def erf_committee(gain: float) -> Network:
-    """The kernel (3) of Winther (2000). His Φ(z) is erf(z/√2), so the read-in gain is T/2."""
+    """Eq. (3) of Winther (2000). His Φ(z) is erf(z/√2), so the read-in gain is T/2."""
     gain = _checks.real("gain", gain, positive=True, minimum=MIN_GAIN, maximum=MAX_GAIN)
     return Network(1, "erf", sigma_v2=gain / 2)
 
@@ -99,7 +101,7 @@ def _with_fractions(layer: Layer) -> Layer:
     exact = copy.copy(layer)
     for name, value in vars(layer).items():
         if isinstance(value, float):
-            vars(exact)[name] = sympy.Rational(repr(value))
+            vars(exact)[name] = sympy.Rational(as_written(value))
         elif name == "layers":
             vars(exact)[name] = tuple(map(_with_fractions, value))
     return exact
@@ -172,10 +174,10 @@ class ExpressionKernel:
         return getattr(argument, part.func.__name__)()
 
 
-Kernel = NetworkKernel | ExpressionKernel
+InnerProductKernel = NetworkKernel | ExpressionKernel
 
 
-def as_kernel(kernel: Any) -> Kernel:
+def as_kernel(kernel: Any) -> InnerProductKernel:
     """The argument ``kernel`` of the public calls."""
     if isinstance(kernel, Network):
         return NetworkKernel(kernel)

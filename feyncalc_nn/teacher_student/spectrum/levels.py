@@ -15,12 +15,12 @@ from scipy.stats import chi
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.network import Network
 from feyncalc_nn.teacher_student.spectrum.harmonics import (
-    Rule,
+    Quadrature,
     degeneracy,
     hypercube_rule,
     sphere_rule,
 )
-from feyncalc_nn.teacher_student.spectrum.kernels import Kernel
+from feyncalc_nn.teacher_student.spectrum.kernels import InnerProductKernel
 
 DEFAULT_DEGREE = 64
 NEVER_LEARNT = 10**24
@@ -47,7 +47,9 @@ class Levels:
     """For each degree that was computed, from 0 on, the most of the missing trace that it holds."""
 
 
-def on_sphere_or_cube(kernel: Kernel, dim: int, cube: bool, max_degree: int | None) -> Levels:
+def on_sphere_or_cube(
+    kernel: InnerProductKernel, dim: int, cube: bool, max_degree: int | None
+) -> Levels:
     """λ_s = E[c(z) P_s(z)]."""
     counts, beyond = _degeneracies(cube, dim, max_degree)
     digits = _digits(counts)
@@ -83,7 +85,7 @@ def for_gaussian_inputs(network: Network, dim: int, max_degree: int | None) -> L
     return _resolved(estimates[0], estimates[1], counts, beyond, trace, _FLOAT_ROUNDING)
 
 
-def at_large_dim(kernel: Kernel, dim: int, binomial: bool, max_degree: int) -> Levels:
+def at_large_dim(kernel: InnerProductKernel, dim: int, binomial: bool, max_degree: int) -> Levels:
     """λ_s = s! c_s/d^s, with the degeneracy binom(d, s) or its asymptote d^s/s!.
 
     The series is only asymptotic: λ_s grows again from s ≈ d on. It is ended at the first degree
@@ -134,7 +136,7 @@ def _digits(counts: list[int]) -> int:
     return _SPARE_DIGITS + len(str(max(counts)))
 
 
-def _rules(cube: bool, dim: int, max_degree: int, digits: int) -> list[Rule]:
+def _rules(cube: bool, dim: int, max_degree: int, digits: int) -> list[Quadrature]:
     if cube:
         return [hypercube_rule(dim, max_degree, digits)]
     nodes = 3 * digits + 2 * max_degree

@@ -2,14 +2,14 @@
 
 import math
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from feyncalc_nn._arrays import check_finite, real_array
+from feyncalc_nn._arrays import Floats, check_finite, real_array
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.errors import InputError, ReliabilityWarning
+from feyncalc_nn.kernels.gram import pool_gram
 from feyncalc_nn.kernels.network import Network
 
 MAX_POINTS = 12_000
@@ -19,18 +19,11 @@ MAX_IMBALANCE = 0.05
 """Warn once the shares that a training set takes of two classes differ by more than this."""
 
 
-@dataclass(frozen=True, eq=False)
-class Measurement:
-    """One eigenvalue for each point, the largest first, and the labels' power in each mode."""
+def measure(network: Network, data: Any, y: Any) -> tuple[Floats, Floats | None, Floats]:
+    """Diagonalise √w K √w, where w is the chance of drawing each point.
 
-    eigenvalues: np.ndarray
-    label_power: np.ndarray | None
-    weights: np.ndarray
-    """The chance of drawing each point."""
-
-
-def measure(network: Network, data: Any, y: Any) -> Measurement:
-    """Diagonalise √w K √w, where w is the chance of drawing each point."""
+    Returns the eigenvalues, the largest first, the labels' power in each mode, and w.
+    """
     gram, weights, labels = (_of_pool if isinstance(data, Pool) else _of_array)(network, data, y)
     root = np.sqrt(weights)
     gram *= root
@@ -41,7 +34,7 @@ def measure(network: Network, data: Any, y: Any) -> Measurement:
         values, vectors = np.linalg.eigh(gram)
         power = ((root * labels) @ vectors)[::-1] ** 2
     values[values < len(values) * np.finfo(float).eps * values[-1]] = 0
-    return Measurement(values[::-1], power, weights)
+    return values[::-1], power, weights
 
 
 def check_sizes(sizes: tuple[int, ...], weights: np.ndarray) -> None:
@@ -75,9 +68,7 @@ def _of_pool(network: Network, pool: Pool, y: Any) -> tuple[np.ndarray, np.ndarr
         weights[members], labels[members] = fraction / len(members), target
     drawn = np.flatnonzero(weights)
     _check_points(len(drawn))
-    norms = pool.norms[drawn]
-    gram = network.kernel_map(pool.overlaps(drawn, drawn), norms[:, None], norms)
-    return gram, weights[drawn], labels[drawn]
+    return pool_gram(network, pool, drawn), weights[drawn], labels[drawn]
 
 
 def _of_array(network: Network, data: Any, y: Any) -> tuple[np.ndarray, np.ndarray, Any]:

@@ -18,9 +18,7 @@ from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.network import Network, check_network
 from feyncalc_nn.teacher_student.equations import Equations
-from feyncalc_nn.teacher_student.spectrum import gp, gp_derivation
-from feyncalc_nn.teacher_student.spectrum import levels as spectra_levels
-from feyncalc_nn.teacher_student.spectrum import measured as spectra_measured
+from feyncalc_nn.teacher_student.spectrum import gp, gp_derivation, levels, measured
 from feyncalc_nn.teacher_student.spectrum.kernels import NetworkKernel, as_kernel
 
 INPUTS = ("gaussian", "sphere", "hypercube")
@@ -45,6 +43,10 @@ class Spectrum:
         degrees: The polynomial degree of each level, if it has one.
         missing_trace: The sum of the eigenvalues that are not listed. They act as noise.
         label_power: For a spectrum measured with labels, their mean square in each level.
+
+    >>> spectrum = fc.Spectrum([0.1], degeneracies=[10])
+    >>> spectrum.learning_curve([20], noise=0, teacher_noise=1)
+    array([2.])
     """
 
     eigenvalues: np.ndarray
@@ -73,8 +75,7 @@ class Spectrum:
             clean["label_power"] = _levels("label_power", self.label_power, len(values))
         if self._largest_missing is None:
             clean["_largest_missing"] = values[values > 0].min(initial=clean["missing_trace"])
-        for name, value in clean.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(clean)
         with np.errstate(over="ignore"):
             _variance("the trace of the eigenvalues", self.trace)
 
@@ -87,8 +88,9 @@ class Spectrum:
         *,
         max_degree: int | None = None,
     ) -> Spectrum:
-        """The spectrum at finite d, on the sphere |x|² = d, on {±1}^d, or for x ~ N(0, 1).
+        """Return the spectrum at finite d = ``dim``.
 
+        ``inputs`` is "sphere" (|x|² = d), "hypercube" ({±1}^d) or "gaussian" (x ~ N(0, 1)).
         ``kernel`` is a network or, except for Gaussian inputs, a SymPy expression in z = x·x′/d.
         Levels that vanish or cannot be resolved are left out. ``max_degree`` is by default 64, or
         less where a degree has too many modes ever to be learnt.
@@ -99,10 +101,10 @@ class Spectrum:
             max_degree = _checks.integer("max_degree", max_degree, minimum=1, maximum=MAX_DEGREE)
         if inputs != "gaussian":
             cube = inputs == "hypercube" or dim == 1
-            return cls._of(spectra_levels.on_sphere_or_cube(function, dim, cube, max_degree))
+            return cls._of(levels.on_sphere_or_cube(function, dim, cube, max_degree))
         if not isinstance(function, NetworkKernel):
             raise InputError("Gaussian inputs differ in length, so their kernel must be a Network")
-        return cls._of(spectra_levels.for_gaussian_inputs(function.network, dim, max_degree))
+        return cls._of(levels.for_gaussian_inputs(function.network, dim, max_degree))
 
     @classmethod
     def large_dim(
@@ -113,40 +115,41 @@ class Spectrum:
         *,
         max_degree: int = 128,
     ) -> Spectrum:
-        """The paper's approximation λ_s = c⁽ˢ⁾(0)/d^s, for any inputs with iid components.
+        """Return the approximation λ_s = c⁽ˢ⁾(0)/d^s of Winther (2000), for iid components.
 
+        ``kernel``, ``dim`` and ``max_degree`` are as in ``exact``.
         The ``degeneracy`` is d^s/s! ("asymptotic") or binom(d, s) ("binomial"). Only the first
         gives the right trace, c(1).
         """
-        levels = spectra_levels.at_large_dim(
+        found = levels.at_large_dim(
             as_kernel(kernel),
             _checks.integer("dim", dim, minimum=1, maximum=MAX_DIM),
             _checks.choice("degeneracy", degeneracy, DEGENERACIES) == "binomial",
             _checks.integer("max_degree", max_degree, minimum=1, maximum=MAX_DEGREE),
         )
-        return cls._of(levels)
+        return cls._of(found)
 
     @classmethod
     def measure(
         cls, network: Network, data: Pool | ArrayLike, y: ArrayLike | None = None
     ) -> Spectrum:
-        """The spectrum on a pool, whose classes count by their fractions, or on rows of an array.
+        """Return the spectrum of ``network`` on ``data``: a pool, or the rows of an array.
 
-        The pool's targets, or the real labels ``y``, give ``label_power``. Its learning curve is
-        the error on the points that a random training set leaves over.
+        A pool's classes count by their fractions. Its targets, or the real labels ``y``, give
+        ``label_power``. The learning curve is the error on the points left out of training.
         """
-        found = spectra_measured.measure(check_network(network), data, y)
-        return cls(found.eigenvalues, label_power=found.label_power, _weights=found.weights)
+        eigenvalues, power, weights = measured.measure(check_network(network), data, y)
+        return cls(eigenvalues, label_power=power, _weights=weights)
 
     @classmethod
-    def _of(cls, levels: spectra_levels.Levels) -> Spectrum:
+    def _of(cls, found: levels.Levels) -> Spectrum:
         return cls(
-            levels.eigenvalues,
-            levels.degeneracies,
-            degrees=levels.degrees,
-            missing_trace=levels.missing_trace,
-            _largest_missing=levels.largest_missing,
-            _omitted=levels.omitted,
+            found.eigenvalues,
+            found.degeneracies,
+            degrees=found.degrees,
+            missing_trace=found.missing_trace,
+            _largest_missing=found.largest_missing,
+            _omitted=found.omitted,
         )
 
     @property
@@ -162,7 +165,7 @@ class Spectrum:
         teacher_noise: float | None = None,
         teacher: ArrayLike | Mapping[int, float] | None = None,
     ) -> np.ndarray:
-        """The generalisation error, noise included, from (9) and (10) of Winther (2000).
+        """Return the error at each size, noise included: Eqs. (9) and (10) of Winther (2000).
 
         Args:
             sizes: The numbers of examples.
@@ -173,9 +176,9 @@ class Spectrum:
         """
         sizes, noise = _checks.sizes(sizes), _variance("noise", noise)
         true_noise = noise if teacher_noise is None else _variance("teacher_noise", teacher_noise)
-        power, beyond, doubtful = self._teacher(teacher)
+        power, beyond, uncomputed = self._teacher(teacher)
         if self._weights is not None:
-            spectra_measured.check_sizes(sizes, self._weights)
+            measured.check_sizes(sizes, self._weights)
         solutions = [self._solve(size, power, noise, true_noise + beyond) for size in sizes]
         for size, solution in zip(sizes, solutions, strict=True):
             if math.isinf(solution.error):
@@ -183,11 +186,11 @@ class Spectrum:
                     f"the error diverges at size {size:,}, which equals the number of modes: "
                     "give a positive noise or leave that size out"
                 )
-        self._warn_if_truncated(sizes, solutions, doubtful)
+        self._warn_if_truncated(sizes, solutions, uncomputed)
         return np.array([solution.error for solution in solutions])
 
     def plateau(self, degree: int, *, noise: float = 0.0) -> float:
-        """The Bayes-optimal error once the degrees up to ``degree`` are learnt, and no others."""
+        """Return the Bayes-optimal error with ``noise``, once all up to ``degree`` is learnt."""
         degree = _checks.integer("degree", degree)
         higher = self._degrees() > degree
         unlearnt = float(self.degeneracies[higher] @ self.eigenvalues[higher])
@@ -207,7 +210,7 @@ class Spectrum:
     def plateau_formula(kernel: Network | sympy.Expr, degree: int) -> sympy.Expr:
         """c(1) − Σ_(t≤s) c_t in closed form: the error less the noise, for d^s ≪ N ≪ d^(s+1).
 
-        An expression may hold other symbols beside z.
+        Returns that for s = ``degree``. An expression as ``kernel`` may hold further symbols.
         """
         degree = _checks.integer("degree", degree, maximum=MAX_FORMULA_DEGREE)
         z = sympy.Dummy("z", real=True)
@@ -215,7 +218,7 @@ class Spectrum:
 
     @staticmethod
     def equations() -> Equations:
-        """The derivation of (9) and (10), and of the d^s examples that degree s needs."""
+        """Return the derivation of Eqs. (9) and (10) of Winther (2000), and of the plateaus."""
         return gp_derivation.equations()
 
     def _solve(self, size: int, power: np.ndarray, noise: float, true_noise: float) -> gp.Solution:
@@ -241,24 +244,24 @@ class Spectrum:
             return self.degeneracies * self.eigenvalues, self.missing_trace, 0.0
         if not isinstance(teacher, Mapping):
             return _levels("teacher", teacher, len(self.eigenvalues), MAX_VARIANCE), 0.0, 0.0
-        power, beyond, doubtful = np.zeros(len(self.eigenvalues)), 0.0, 0.0
+        power, beyond, uncomputed = np.zeros(len(self.eigenvalues)), 0.0, 0.0
         for degree, given in teacher.items():
-            levels = self._degrees() == _checks.integer("each degree of teacher", degree)
-            if levels.sum() > 1:
+            chosen = self._degrees() == _checks.integer("each degree of teacher", degree)
+            if chosen.sum() > 1:
                 raise InputError(f"degree {degree} has several levels, so teacher must be an array")
-            power[levels] = share = _variance("teacher", given)
-            beyond += 0 if levels.any() else share
-            doubtful += share if degree > self._last_degree else 0
-        return power, beyond, doubtful
+            power[chosen] = share = _variance("teacher", given)
+            beyond += 0 if chosen.any() else share
+            uncomputed += share if degree > self._last_degree else 0
+        return power, beyond, uncomputed
 
     def _warn_if_truncated(
-        self, sizes: tuple[int, ...], solutions: list[gp.Solution], doubtful: float
+        self, sizes: tuple[int, ...], solutions: list[gp.Solution], uncomputed: float
     ) -> None:
         largest = self._largest_missing or 0.0
         truncated = [
             size
             for size, found in zip(sizes, solutions, strict=True)
-            for part, whole in ((self.missing_trace, found.kappa), (doubtful, found.error))
+            for part, whole in ((self.missing_trace, found.kappa), (uncomputed, found.error))
             # An omitted mode was taken as unlearnt, but the share Nλ/(κ + Nλ) of it is learnt.
             if part * size * largest > TRUNCATION_TOLERANCE * whole * (found.kappa + size * largest)
         ]
