@@ -42,11 +42,11 @@ class Workload:
     sizes: list
     tolerance: float
 
-    def simulate(self, **options):
+    def simulate(self, observable="mean", **options):
         results = []
         for task in self.tasks:
             regressions = [Regression(task, network, self.ridge) for network in self.networks]
-            results += Simulator(regressions, self.sizes, "mean", Schedule(**options)).run()
+            results += Simulator(regressions, self.sizes, observable, Schedule(**options)).run()
         return results
 
 

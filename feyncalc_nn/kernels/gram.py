@@ -7,10 +7,10 @@ import numpy as np
 from feyncalc_nn._arrays import Floats, Indices
 from feyncalc_nn.kernels.protocol import Kernel
 
-STRIP_ENTRIES = (2**15, 2**22)
+FEWEST_ENTRIES, MOST_ENTRIES = 2**17, 2**21
 """The fewest entries that are worth a call of the kernel map, and the most that it is given."""
-STRIPS = 16
-"""A symmetric matrix in this many strips takes 53% of the work of the whole."""
+STRIPS = 6
+"""Strips of a symmetric matrix cover 58% of it. More would repeat a quadrature too often."""
 COLUMNS_AT_ONCE = 1024
 """The points of a pool whose inputs are gathered together."""
 
@@ -24,12 +24,17 @@ class Points(Protocol):
 
 
 def map_overlaps(
-    kernel: Kernel, matrix: Floats, row_norms: Floats, column_norms: Floats | None = None
+    kernel: Kernel,
+    matrix: Floats,
+    row_norms: Floats,
+    column_norms: Floats | None = None,
+    *,
+    fewest: int = FEWEST_ENTRIES,
 ) -> Floats:
     """Turn overlaps into the kernel, in place. Without ``column_norms`` they are symmetric."""
     symmetric, norms = column_norms is None, row_norms if column_norms is None else column_norms
-    fewest, most = (max(entries // max(len(norms), 1), 1) for entries in STRIP_ENTRIES)
-    height = min(max(len(matrix) // STRIPS, fewest), most) if symmetric else most
+    entries = max(matrix.size // STRIPS, fewest) if symmetric else MOST_ENTRIES
+    height = max(min(entries, MOST_ENTRIES) // max(len(norms), 1), 1)
     if symmetric:
         np.fill_diagonal(matrix, norms)  # The product rounds differently.
     for top in range(0, len(matrix), height):
@@ -42,11 +47,19 @@ def map_overlaps(
 
 
 def pool_gram(
-    kernel: Kernel, pool: Points, rows: Indices, columns: Indices | None = None
+    kernel: Kernel,
+    pool: Points,
+    rows: Indices,
+    columns: Indices | None = None,
+    *,
+    fewest: int = FEWEST_ENTRIES,
 ) -> Floats:
-    """The kernel between the points at ``rows`` and at ``columns``, which default to the rows."""
+    """The kernel between the points at ``rows`` and at ``columns``, which default to the rows.
+
+    With ``fewest=0`` the scratch arrays stay a fixed share of even a small symmetric matrix.
+    """
     if columns is None:
-        return map_overlaps(kernel, pool.overlaps(rows, rows), pool.norms[rows])
+        return map_overlaps(kernel, pool.overlaps(rows, rows), pool.norms[rows], fewest=fewest)
     matrix = np.empty((len(rows), len(columns)))
     for start in range(0, len(columns), COLUMNS_AT_ONCE):
         part = slice(start, start + COLUMNS_AT_ONCE)

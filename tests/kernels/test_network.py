@@ -94,7 +94,7 @@ def test_underflow_warns_but_a_true_zero_does_not(recwarn):
 def test_gram_is_the_same_in_tiles_and_entry_by_entry(monkeypatch, activation):
     network = fc.Network(2, activation, kernel="ntk", sigma_b2=0.1)
     single = [[network.kernel_map(a @ b / 5, a @ a / 5, b @ b / 5) for b in X] for a in X]
-    monkeypatch.setattr(gram, "STRIP_ENTRIES", (30, 50))
+    monkeypatch.setattr(gram, "MOST_ENTRIES", 50)
     monkeypatch.setattr(network_module, "_BLOCK", 9)
     assert network.gram(X) == pytest.approx(np.array(single), abs=1e-12)
     assert network.gram(X[:5], X) == pytest.approx(np.array(single)[:5], abs=1e-12)

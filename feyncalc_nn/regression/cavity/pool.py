@@ -94,7 +94,7 @@ class PoolSolver(Solver):
         self.members = np.array([len(members) for members in sample.members])
         self.classes = tuple(slice(*ends) for ends in pairwise([0, *np.cumsum(self.members)]))
         self.weights = per_site(1 / self.members, self.classes)
-        self.gram = pool_gram(regression.kernel, sample.pool, sample.rows)
+        self.gram = pool_gram(regression.kernel, sample.pool, sample.rows, fewest=0)
         self.gram /= self.scale
         self.contrast = 1 - float(self.gram.mean())
         self.input_shares = _input_shares(sample)

@@ -139,7 +139,9 @@ class SyntheticSolver(Solver):
         if self.dim > MAX_DIM:
             raise NoSolution(f"dim is above {MAX_DIM:,}")
         super().__init__(regression, float(kernel.diagonal(1.0)), np.full(2, np.inf))
-        self.contrast = 1 - float(kernel.kernel_map(np.array([-1, 0]), 1.0, 1.0).min()) / self.scale
+        self.contrast = (
+            1 - float(kernel.kernel_map(np.array([-1.0, 0]), 1.0, 1.0).min()) / self.scale
+        )
         self.input_shares = np.array([1 / self.dim])
         self.shells = _shells(self.dim, self.p)
         count = len(self.shells)

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -153,13 +152,6 @@ class Simulator:
             )
             for case, of_case in enumerate(doubts)
         )
-
-
-def check_simulation(
-    task: Task, networks: Any, *, ridges: float, sizes: Any, observable: str, **run: Any
-) -> None:
-    """Raise now what ``simulate`` would raise before its first trial."""
-    Simulator([Regression(task, networks[0], ridges)], sizes, observable, Schedule(**run))
 
 
 def _doubts(problem: Problem, outcome: Outcome, case: int) -> Iterator[str]:

@@ -169,7 +169,7 @@ class RegressionTrials(Experiment):
         self.batch = self._batch()
 
     def trial_bytes(self) -> int:
-        """The arrays that one trial holds at its peak. The tests compare it with a measurement."""
+        """The large arrays of one trial at its peak. It errs low, so that what fits is run."""
         problem, tested, dim = self.problem, self.draws.test_points, self.problem.task.dim or 0
         dual, primal = (
             max((int(c.sizes[-1]) for c in cs), default=0) for cs in (self.dual, self.primal)
