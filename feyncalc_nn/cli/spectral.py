@@ -1,6 +1,6 @@
 """``feyncalc-nn spectral``: a GP's learning curve from its spectrum, beside its simulation."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -59,7 +59,7 @@ def command(
       feyncalc-nn spectral --dim 1000 --sizes 1e3,1e6,1e9,1e12 --trials 0
       feyncalc-nn spectral --depth 3 --activation relu --gain 4 --sigma-w2 2
     """
-    options = context.params | {"sizes": _checks.sizes(numbers("--sizes", sizes))}
+    options: dict[str, Any] = context.params | {"sizes": _checks.sizes(numbers("--sizes", sizes))}
     layers = {key: options.pop(key) for key in ("depth", "activation", "sigma_w2", "sigma_b2")}
     half = _checks.real("gain", gain, positive=True) / 2
     network = fc.Network(**layers, sigma_v2=half, kernel=options.pop("kernel"))
