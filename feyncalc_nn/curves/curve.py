@@ -95,6 +95,7 @@ class Curve(Result):
 
     def _size_at(self, key: str) -> float | None:
         """A committee's transition is stored in units of dK; the axis may count examples."""
-        alpha = (self.extras.get("transition") or {}).get(key)
+        transition = self.extras.get("transition")
+        alpha = transition.get(key) if isinstance(transition, dict) else None
         largest = max(self.extras.get("alphas", [0]))
         return float(alpha * self.sizes.max() / largest) if alpha is not None and largest else None

@@ -127,6 +127,10 @@ def test_a_transition_is_drawn_in_the_units_of_the_axis(ax):
     assert line(ax, "transition").get_xdata()[0] == 250
 
 
+def test_an_extra_that_is_only_named_transition_is_no_obstacle():
+    assert "order 1" in str(example_curve(extras={"transition": "sharp"}))
+
+
 def test_a_short_logarithmic_axis_has_plain_labels(ax):
     fc.Curve({}, [2, 6, 20], {"0": [0.1, 0.2, 0.3]}).plot(ax)
     labels = {label.get_text() for label in ax.get_xticklabels(which="both")}
