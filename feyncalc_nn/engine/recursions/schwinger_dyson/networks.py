@@ -1,0 +1,202 @@
+"""Networks of open legs that share summed indices, split into connected pieces and named."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+OpenLeg = tuple[int, tuple[int, ...]]
+"""The kind of a leg and its indices. A summed index is a number from 0, and member m is ~m."""
+
+Network = tuple[int, ...]
+"""The numbers of the connected pieces, sorted."""
+
+
+class Piece(NamedTuple):
+    """Legs that summed indices hold together, and the class that each index runs over."""
+
+    legs: tuple[OpenLeg, ...]
+    classes: tuple[int, ...]
+
+
+class Pieces(list[Piece]):
+    """Every piece met so far. Pieces that differ by a renaming of indices share a number.
+
+    A leg whose kind is in ``symmetric`` is the same in any order of its indices.
+    """
+
+    def __init__(self, symmetric: Collection[int]) -> None:
+        self.symmetric = symmetric
+        self.work = 0
+        self._numbers: dict[Piece, int] = {}
+
+    def glued(
+        self, legs: Sequence[OpenLeg], classes: Sequence[int], deltas: Iterable[tuple[int, int]]
+    ) -> tuple[Network, list[int]] | None:
+        """Sum over Kronecker deltas: the network left, and the class of each index that is gone.
+
+        Such an index gives the size of its class. None stands for zero.
+        """
+        names: dict[int, int] = {}
+
+        def name(index: int) -> int:
+            while index in names:
+                index = names[index]
+            return index
+
+        for pair in deltas:
+            low, high = sorted(map(name, pair))
+            if low != high:
+                if high < 0:
+                    return None  # Different members are different points.
+                names[high] = low
+        names = {index: name(index) for index in names}
+        legs = [(kind, tuple([names.get(i, i) for i in indices])) for kind, indices in legs]
+        holders = _holders(legs)
+        closed = [c for i, c in enumerate(classes) if i not in holders and i not in names]
+        self.work += len(legs)
+        parts = _connected(legs, holders)
+        return tuple(sorted([self._number(_renumbered(part, classes)) for part in parts])), closed
+
+    def _number(self, piece: Piece) -> int:
+        if piece not in self._numbers:
+            standard, steps = _canonical(piece, self.symmetric)
+            self.work += steps
+            if standard not in self._numbers:
+                self._numbers[standard] = len(self)
+                self.append(standard)
+            self._numbers[piece] = self._numbers[standard]
+        return self._numbers[piece]
+
+
+def _holders(legs: Sequence[OpenLeg]) -> dict[int, list[int]]:
+    holders: dict[int, list[int]] = {}
+    for n, (_, indices) in enumerate(legs):
+        for index in indices:
+            if index >= 0:
+                holders.setdefault(index, []).append(n)
+    return holders
+
+
+def _connected(legs: Sequence[OpenLeg], holders: dict[int, list[int]]) -> list[list[OpenLeg]]:
+    parts, seen = [], set()
+    for first in range(len(legs)):
+        if first not in seen:
+            seen.add(first)
+            part = [first]
+            for n in part:
+                for index in legs[n][1]:
+                    for other in holders.pop(index, ()):
+                        if other not in seen:
+                            seen.add(other)
+                            part.append(other)
+            parts.append([legs[n] for n in part])
+    return parts
+
+
+def _renumbered(legs: Sequence[OpenLeg], classes: Sequence[int]) -> Piece:
+    names: dict[int, int] = {}
+    renamed = [
+        (kind, tuple([i if i < 0 else names.setdefault(i, len(names)) for i in indices]))
+        for kind, indices in legs
+    ]
+    return Piece(tuple(renamed), tuple([classes[index] for index in names]))
+
+
+def _canonical(piece: Piece, symmetric: Collection[int]) -> tuple[Piece, int]:
+    """The piece as read from its best leg, and the number of steps that finding it took.
+
+    This is exact where each index has two legs, as in traces and tensor invariants. Elsewhere ties
+    may be broken either way: the result is always the piece itself, so that only costs time.
+    """
+    legs = piece.legs
+    if len(legs) == 1 and legs[0][0] not in symmetric:
+        return piece, 1
+    around, colours, steps = _refined(piece, symmetric)
+    rarest = min(set(colours), key=lambda colour: (colours.count(colour), colour))
+    best: list[Any] = []
+    best_order: list[int] = []
+    tried: set[int] = set()
+    for start in (n for n, colour in enumerate(colours) if colour == rarest):
+        if start in tried:
+            continue
+        reading, order = _read(piece, around, symmetric, start, best)
+        steps += len(order)
+        tried.add(start)
+        if reading == best:
+            # The two readings differ by a symmetry, whose images need no reading of their own.
+            image = dict(zip(best_order, order, strict=True))
+            while fresh := {image[n] for n in tried} - tried:
+                tried |= fresh
+        elif reading:
+            best, best_order = reading, order
+    classes = {i: c for _, indices, row in best for i, c in zip(indices, row, strict=True)}
+    standard = tuple([(kind, indices) for kind, indices, _ in best])
+    return Piece(standard, tuple([classes[i] for i in range(len(piece.classes))])), steps
+
+
+def _refined(piece: Piece, symmetric: Collection[int]) -> tuple[list[list[int]], list[int], int]:
+    """Colour refinement: the legs at each index in the order of their colours, and the colours."""
+    legs = piece.legs
+    ends: list[list[tuple[int, int]]] = [[] for _ in piece.classes]
+    for n, (kind, indices) in enumerate(legs):
+        for position, index in enumerate(indices):
+            if index >= 0:
+                ends[index].append((0 if kind in symmetric else position, n))
+    shades, count, steps = list(piece.classes), 0, 0
+    while True:
+        views = []
+        for kind, indices in legs:
+            seen = [i if i < 0 else shades[i] for i in indices]
+            views.append((kind, *(sorted(seen) if kind in symmetric else seen)))
+        colours = _ranks(views)
+        shades = _ranks(
+            [
+                (shade, *sorted([(position, colours[n]) for position, n in held]))
+                for shade, held in zip(shades, ends, strict=True)
+            ]
+        )
+        steps += len(legs)
+        if (
+            count == (count := len(set(colours)) + len(set(shades)))
+            or max(colours) == len(legs) - 1
+        ):
+            break
+    around = [[n for *_, n in sorted([(p, colours[n], n) for p, n in held])] for held in ends]
+    return around, colours, steps
+
+
+def _ranks(keys: Sequence[Any]) -> list[int]:
+    rank = {key: n for n, key in enumerate(sorted(set(keys)))}
+    return [rank[key] for key in keys]
+
+
+def _read(
+    piece: Piece, around: list[list[int]], symmetric: Collection[int], start: int, best: list[Any]
+) -> tuple[list[Any], list[int]]:
+    """The legs breadth first from ``start``, with indices numbered as they appear, and their order.
+
+    The reading is given up, and returned empty, once it compares as larger than ``best``.
+    """
+    names: dict[int, int] = {}
+    order, seen, reading, tied = [start], {start}, [], bool(best)
+    for step, n in enumerate(order):
+        kind, indices = piece.legs[n]
+        for index in indices:
+            if index >= 0 and index not in names:
+                names[index] = len(names)
+                for other in around[index]:
+                    if other not in seen:
+                        seen.add(other)
+                        order.append(other)
+        if kind in symmetric:
+            indices = tuple(sorted(indices, key=lambda i: names.get(i, i)))
+        entry = (
+            kind,
+            tuple([names.get(i, i) for i in indices]),
+            [-1 if i < 0 else piece.classes[i] for i in indices],
+        )
+        if tied and entry != best[step]:
+            if entry > best[step]:
+                return [], order[: step + 1]
+            tied = False
+        reading.append(entry)
+    return reading, order
