@@ -39,7 +39,7 @@ def weighted_count(
         if not nodes:
             return float(left == 0)
         node = tables.next_node(nodes, skip_loops)
-        if node is None:
+        if node is None or not tables.can_close(nodes, left):
             return 0.0
         others = tuple((legs, 0) for legs in (*nodes[:node], *nodes[node + 1 :]))
         return join(nodes[node], others, (), left)
@@ -47,7 +47,12 @@ def weighted_count(
     @cache
     def join(legs: Legs, others: tuple[Reached, ...], ends: tuple[int, ...], left: int) -> float:
         """Join the first of ``legs``. ``ends`` has the monopoles and self-loops of its equals."""
-        field, wanted = legs[0], tables.partner[legs[0]]
+        return sum(join_to(wanted, legs, others, ends, left) for wanted in tables.partners[legs[0]])
+
+    def join_to(
+        wanted: int, legs: Legs, others: tuple[Reached, ...], ends: tuple[int, ...], left: int
+    ) -> float:
+        field = legs[0]
 
         def then(rest: Legs, nodes: Sequence[Reached], ends: Sequence[int], left: int) -> float:
             if rest[:1] != (field,):

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,7 +13,8 @@ import sympy
 from feyncalc_nn._combinatorics import components
 from feyncalc_nn._files import PathLike
 from feyncalc_nn.engine.display import Typeset, exporter
-from feyncalc_nn.engine.fields.rules import Propagator, role
+from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.rules import Propagator, is_probe, role
 from feyncalc_nn.engine.fields.tensors import Contraction, Factor, Field, Slot
 from feyncalc_nn.engine.fields.terms import Node, Term
 
@@ -46,6 +47,7 @@ class Diagram(Typeset):
     weight: Fraction
     scale: sympy.Expr = sympy.S.One
     pruned: str | None = None
+    _timed: Observable | None = None
 
     @property
     def order(self) -> int:
@@ -70,18 +72,14 @@ class Diagram(Typeset):
 
     @cached_property
     def frequency_integrals(self) -> int:
-        """How many frequencies are not fixed to zero. A diagram with any is left unevaluated.
+        """How many frequencies are not fixed to zero, in a stationary state at equal times.
 
         Each loop of lines that carry a frequency has one. So has each further probe (a source
         without a response field, which reads the fields at one instant) that such lines join.
         """
         links = [(line.tail, line.head) for line in self._lines if line.propagator.dynamic]
         labels = components(len(self._nodes), links)
-        probes = [
-            label
-            for label, (_, node) in zip(labels, self._nodes, strict=True)
-            if node.sources and not any(leg.field.response_to for leg in node.legs)
-        ]
+        probes = [labels[n] for n, (_, node) in enumerate(self._nodes) if is_probe(node)]
         loops = len(links) - len(labels) + len(set(labels))
         return loops + len(probes) - len(set(probes))
 
@@ -115,39 +113,18 @@ class Diagram(Typeset):
     @cached_property
     def _contractions(self) -> tuple[Contraction, ...]:
         """The tensor networks that add up to the diagram, with every line at ω = 0."""
-        common = sympy.Mul(
-            self.scale,
-            self.weight * math.prod(vertex.symmetry for vertex in self._vertices),
-            *(vertex.coefficient for vertex in self._vertices),
-            *(line.propagator.coefficient for line in self._lines),
-        )
-        choices = itertools.product(*(vertex.symmetrised for vertex in self._vertices))
+        lines = [line.propagator for line in self._lines]
+        common = sympy.Mul(*(line.coefficient for line in lines))
         return tuple(
             Contraction(
-                common * math.prod(share for share, _ in choice),
-                self._network([variant for _, variant in choice]),
+                common * vertices.coefficient,
+                vertices.factors
+                + tuple(
+                    Factor(g.inverse, e) for g, e in zip(lines, ends, strict=True) if g.inverse
+                ),
             )
-            for choice in choices
+            for vertices, ends in networks_of(self)
         )
-
-    def _network(self, vertices: list[Term]) -> tuple[Factor, ...]:
-        factors: list[Factor] = []
-        free: dict[tuple[int, Field], list[Slot]] = {}
-        numbers: Iterator[int] = itertools.count()
-        offset = 0
-        for vertex in vertices:
-            names: dict[Slot, Slot] = {slot: offset + slot for slot in vertex.summed}
-            offset += len(names)
-            factors += [factor.renamed(names) for factor in vertex.factors]
-            for node, number in zip(vertex.nodes, numbers, strict=False):
-                for leg in node.legs:
-                    slots = [names.get(slot, slot) for slot in leg.slots]
-                    free.setdefault((number, leg.field), []).extend(slots)
-        for tail, head, line in self._lines:
-            if line.inverse is not None:
-                ends = (free[head, line.head].pop(), free[tail, line.tail].pop())
-                factors.append(Factor(line.inverse, ends))
-        return tuple(factors)
 
     def tikz(self) -> str:
         """The picture as TikZ code that plain pdflatex compiles."""
@@ -179,5 +156,59 @@ def nodes_of(diagram: Diagram) -> tuple[tuple[int, Node], ...]:
     return diagram._nodes
 
 
+def timed_observable_of(diagram: Diagram) -> Observable | None:
+    """The observable that it belongs to, if that is a function of time or frequency."""
+    return diagram._timed
+
+
+def for_observable(diagram: Diagram, observable: Observable) -> Diagram:
+    return diagram if observable.timing == "stationary" else replace(diagram, _timed=observable)
+
+
+def is_static(diagram: Diagram) -> bool:
+    """Whether all its lines are at ω = 0, so that its contractions are its value."""
+    return diagram._timed is None and not diagram.frequency_integrals
+
+
 def contractions_of(diagram: Diagram) -> tuple[Contraction, ...]:
     return diagram._contractions
+
+
+class Network(NamedTuple):
+    """The weight times the vertices, and the slots at the head and tail of each line."""
+
+    vertices: Contraction
+    ends: list[tuple[Slot, ...]]
+
+
+def networks_of(diagram: Diagram) -> list[Network]:
+    """The diagram without its lines, for each way to hand indices to the equal legs of vertices."""
+    vertices = diagram._vertices
+    common = sympy.Mul(
+        diagram.scale,
+        diagram.weight * math.prod(vertex.symmetry for vertex in vertices),
+        *(vertex.coefficient for vertex in vertices),
+    )
+    return [
+        _network(common * math.prod(share for share, _ in choice), choice, diagram._lines)
+        for choice in itertools.product(*(vertex.symmetrised for vertex in vertices))
+    ]
+
+
+def _network(
+    coefficient: sympy.Expr, choice: Sequence[tuple[Any, Term]], lines: Sequence[Line]
+) -> Network:
+    factors: list[Factor] = []
+    free: dict[tuple[int, Field], list[tuple[Slot, ...]]] = {}
+    numbers: Iterator[int] = itertools.count()
+    offset = 0
+    for _, vertex in choice:
+        names: dict[Slot, Slot] = {slot: offset + slot for slot in vertex.summed}
+        offset += len(names)
+        factors += [factor.renamed(names) for factor in vertex.factors]
+        for node, number in zip(vertex.nodes, numbers, strict=False):
+            for leg in node.legs:
+                slots = tuple(names.get(slot, slot) for slot in leg.slots)
+                free.setdefault((number, leg.field), []).append(slots)
+    ends = [free[head, line.head].pop() + free[tail, line.tail].pop() for tail, head, line in lines]
+    return Network(Contraction(coefficient, tuple(factors)), ends)

@@ -25,8 +25,8 @@ class _Partial(NamedTuple):
     # For each node: the position of its vertex, its origin, and its legs before any was joined.
     nodes: tuple[tuple[int, int, Legs], ...]
     open: tuple[Legs, ...]
-    # Node, node, and the field at the first of them.
-    lines: tuple[tuple[int, int, int], ...]
+    # Node, node, and the field at each of them.
+    lines: tuple[tuple[int, int, int, int], ...]
     order: int
     # Whether a choice among equivalent legs was made. If not, no other path leads to this graph.
     ambiguous: bool
@@ -70,6 +70,8 @@ def _complete(
             if node is None:
                 continue
             for child, ways in _extensions(tables, partial, node, order):
+                if not tables.can_close(child.open, order - child.order):
+                    continue
                 if child.open[node]:
                     # Isomorphism tests are slow, so merging waits until the node is done.
                     following[len(following)] = child, count * ways
@@ -103,7 +105,6 @@ def _extensions(
     """Every way to join the first open leg of ``node``, with its number of Wick pairings."""
     legs, nodes = partial.open[node], partial.nodes
     field, rest = legs[0], legs[1:]
-    wanted = tables.partner[field]
     # Nodes of one vertex that have the same origin and no line yet can stand for each other.
     twins = Counter(kind for kind, left in zip(nodes, partial.open, strict=True) if left == kind[2])
     untouched = legs == nodes[node][2]
@@ -112,24 +113,27 @@ def _extensions(
     open_legs = (*partial.open[:node], rest, *partial.open[node + 1 :])
     base = _Partial(partial.vertices, nodes, open_legs, partial.lines, partial.order, ambiguous)
 
-    def joined(grown: _Partial, other: int) -> _Partial:
+    def joined(grown: _Partial, other: int, wanted: int) -> _Partial:
         left = (*grown.open[:other], without(grown.open[other], wanted), *grown.open[other + 1 :])
-        lines = (*grown.lines, (node, other, field))
+        lines = (*grown.lines, (node, other, field, wanted))
         return _Partial(grown.vertices, grown.nodes, left, lines, grown.order, ambiguous)
 
-    for other, left in enumerate(open_legs):
-        if wanted in left:
-            copies = twins.pop(nodes[other], 0) if left == nodes[other][2] else 1
-            if copies:
-                yield joined(base, other), copies * left.count(wanted)
-    for vertex, entrance, ways in tables.entrances[wanted]:
-        if partial.order + tables.orders[vertex] <= order:
-            yield joined(_with_vertex(tables, base, vertex), len(nodes) + entrance), ways
+    for wanted in tables.partners[field]:
+        untried = dict(twins)
+        for other, left in enumerate(open_legs):
+            if wanted in left:
+                copies = untried.pop(nodes[other], 0) if left == nodes[other][2] else 1
+                if copies:
+                    yield joined(base, other, wanted), copies * left.count(wanted)
+        for vertex, entrance, ways in tables.entrances[wanted]:
+            if partial.order + tables.orders[vertex] <= order:
+                grown = _with_vertex(tables, base, vertex)
+                yield joined(grown, len(nodes) + entrance, wanted), ways
 
 
 def _canonical(tables: LegTables, partial: _Partial) -> Any:
     colours = [(partial.vertices[owner], origin) for owner, origin, _ in partial.nodes]
-    edges = [(one, other, field, tables.partner[field]) for one, other, field in partial.lines]
+    edges = list(partial.lines)
     for owner, vertex in enumerate(partial.vertices):
         if len(tables.legs[vertex]) > 1:
             members = [n for n, kind in enumerate(partial.nodes) if kind[0] == owner]
@@ -140,11 +144,10 @@ def _canonical(tables: LegTables, partial: _Partial) -> Any:
 
 def _diagram(tables: LegTables, partial: _Partial, pairings: Fraction) -> Diagram:
     vertices = tuple(tables.rules.vertices[n] for n in partial.vertices)
-    propagators = tables.rules.propagators
     lines = tuple(
-        Line(one, other, propagators[field // 2])
+        Line(one, other, tables.lines[partner, field])
         if field % 2
-        else Line(other, one, propagators[field // 2])
-        for one, other, field in partial.lines
+        else Line(other, one, tables.lines[field, partner])
+        for one, other, field, partner in partial.lines
     )
     return Diagram(vertices, lines, pairings / math.prod(vertex.symmetry for vertex in vertices))

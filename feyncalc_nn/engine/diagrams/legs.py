@@ -9,10 +9,10 @@ from fractions import Fraction
 import sympy
 
 from feyncalc_nn.engine.fields.action import is_causal
-from feyncalc_nn.engine.fields.rules import FeynmanRules
+from feyncalc_nn.engine.fields.rules import FeynmanRules, Propagator
 
 Legs = tuple[int, ...]
-"""The open legs of a node. Field 2p is the head of propagator p, and 2p + 1 its tail."""
+"""The open legs of a node. The n-th field is 2n, and its response or conjugate field 2n + 1."""
 
 
 def without(legs: Legs, field: int) -> Legs:
@@ -25,15 +25,23 @@ class LegTables:
 
     def __init__(self, rules: FeynmanRules) -> None:
         self.rules = rules
-        number = {}
-        self.partner: dict[int, int] = {}
+        heads = dict.fromkeys(line.head for line in rules.propagators)
+        number = {head: 2 * n for n, head in enumerate(heads)}
+        # The propagator between a head and a tail, and the fields that each can be joined to.
+        self.lines: dict[tuple[int, int], Propagator] = {}
+        self.partners: dict[int, list[int]] = {}
         self.responses: set[int] = set()
-        for p, line in enumerate(rules.propagators):
-            head, tail = 2 * p, 2 * p + line.directed
-            number[line.head], number[line.tail] = head, tail
-            self.partner[head], self.partner[tail] = tail, head
+        # How each leg changes the count of open response legs less open legs of their fields.
+        self._excess: dict[int, int] = {}
+        for line in rules.propagators:
+            head = number[line.head]
+            tail = number[line.tail] = number[line.tail.partner or line.tail] + line.directed
+            self.lines[head, tail] = line
+            for one, other in {head: tail, tail: head}.items():
+                self.partners.setdefault(one, []).append(other)
             if line.retarded:
                 self.responses.add(tail)
+                self._excess |= {head: -1, tail: 1}
 
         self.legs: list[tuple[Legs, ...]] = [
             tuple(tuple(number[leg.field] for leg in node.legs) for node in vertex.nodes)
@@ -45,14 +53,31 @@ class LegTables:
         # Then no new vertex can end a chain of retarded lines, so a chain that is stuck is a loop.
         self.causal = all(is_causal(rules.vertices[n]) for n in self.free)
 
+        # The most response legs that vertices can take up for each order that they add.
+        self._uptake = math.inf
+        if any(not self.orders[n] and len(rules.vertices[n].legs) > 1 for n in self.free):
+            paying = (n for n in self.free if self.orders[n])
+            self._uptake = max(
+                [0, *(-self._surplus(self.legs[n]) / self.orders[n] for n in paying)]
+            )
+
         # For each field: the vertices that attach through it, at which node, in how many ways.
-        self.entrances: dict[int, list[tuple[int, int, int]]] = {f: [] for f in self.partner}
+        self.entrances: dict[int, list[tuple[int, int, int]]] = {f: [] for f in self.partners}
         for vertex in self.free:
             origins = self.origins[vertex]
             for origin, twins in Counter(origins).items():
                 node = origins.index(origin)
                 for field, count in Counter(self.legs[vertex][node]).items():
                     self.entrances[field].append((vertex, node, twins * count))
+
+    def _surplus(self, open_legs: Sequence[Legs]) -> int:
+        return sum(self._excess.get(field, 0) for legs in open_legs for field in legs)
+
+    def can_close(self, open_legs: Sequence[Legs], orders_left: int) -> bool:
+        """False if noise of order 0 has opened more response legs than can ever be joined."""
+        if self._uptake == math.inf:
+            return True
+        return self._surplus(open_legs) <= self._uptake * orders_left + 1e-9
 
     def roots(
         self, sources: Sequence[sympy.Symbol], order: int

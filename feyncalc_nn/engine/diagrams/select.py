@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from feyncalc_nn.engine.diagrams.diagram import (
     Diagram,
+    for_observable,
     lines_of,
 )
 from feyncalc_nn.engine.diagrams.generate import generate
@@ -48,6 +49,7 @@ def _judged(
         for diagram in generate(rules, sources, order, skip_loops=skip_loops):
             if connected and len(sources) > 1 and not diagram.connected:
                 continue
+            diagram = for_observable(diagram, observable)
             if scale != 1:
                 diagram = replace(diagram, scale=scale)
             reason = RESPONSE_LOOP if not loop_free and _has_response_loop(diagram) else None

@@ -13,7 +13,8 @@ import sympy
 
 from feyncalc_nn import _checks
 from feyncalc_nn.engine.display import Typeset
-from feyncalc_nn.engine.fields.tensors import Component, Factor, Field, Tensor, omega
+from feyncalc_nn.engine.fields import jumps
+from feyncalc_nn.engine.fields.tensors import START, Component, Factor, Field, Tensor, omega
 from feyncalc_nn.engine.fields.terms import (
     Term,
     as_expression,
@@ -29,10 +30,13 @@ class Action(Typeset):
 
     Args:
         expression: S. Each term is local in time, and each summed index is summed once in each
-            term. ``action + term`` and ``action - term`` make new actions.
+            term. ``action + term`` and ``action - term`` make new actions. A jump may bring the
+            exponential of response fields.
         sources: The symbols that observables are derivatives with respect to.
         couplings: The order of each small parameter, as in ``{g3: 1, g4: 2}``. Without it, every
-            interaction is of order 1. A k-th cumulant of a random tensor adds k − 1.
+            interaction is of order 1. A k-th cumulant of a random tensor adds k − 1. With it,
+            noise, jumps at a linear rate and linear couplings of retarded fields need none, and are
+            then of order 0; ``{T: 0}`` alone leaves all other interactions at order 1.
 
     >>> phi, (u, j) = fc.Field("phi", 0)[()], sympy.symbols("u j")
     >>> fc.Action(-(phi**2) / 2 + j * phi, sources=[j]) - u * phi**4
@@ -51,16 +55,12 @@ class Action(Typeset):
         if not isinstance(couplings, Mapping | None):
             raise InputError(f"couplings must map each symbol to its order, not {couplings!r}")
         self._couplings = {
-            symbol: _checks.integer(f"the order of {symbol}", order, minimum=1)
+            symbol: _checks.integer(f"the order of {symbol}", order)
             for symbol, order in (couplings or {}).items()
         }
         self._check_symbols()
         self._heads = {atom.head.name: atom.head for atom in self._expression.atoms(Component)}
-        self._terms: list[Term] = []
-        for term in read_terms(self._expression, self._sources):
-            for order, coefficient in self._by_order(term).items():
-                node = term.nodes[0]._replace(origin=len(self._terms))
-                self._terms.append(Term(coefficient, term.factors, (node,), order))
+        self._terms = self._read(jumps.generic(self._expression))
 
     @property
     def expression(self) -> sympy.Expr:
@@ -114,16 +114,29 @@ class Action(Typeset):
             if symbol in self._sources and symbol in self._couplings:
                 raise InputError(f"{symbol} cannot be both a source and a coupling")
 
+    def _read(self, polynomial: sympy.Expr) -> list[Term]:
+        terms: list[Term] = []
+        for term in read_terms(polynomial, self._sources):
+            for order, coefficient in self._by_order(term).items():
+                for initial, part in _by_time(term, coefficient).items():
+                    node = term.nodes[0]._replace(origin=len(terms), initial=initial)
+                    terms.append(Term(part, term.factors, (node,), order))
+        return terms
+
     def _by_order(self, term: Term) -> dict[int, sympy.Expr]:
         """The coefficient of a term, split by its order in the series."""
-        if not self._couplings:
-            paired = {head.partner for head in self._heads.values() if isinstance(head, Field)}
+        orders = {symbol: order for symbol, order in self._couplings.items() if order}
+        if not orders:
+            fields = [head for head in self._heads.values() if isinstance(head, Field)]
+            paired, retarded = {f.partner for f in fields}, {f.response_to for f in fields}
             free = len(term.legs) < 2 or term.sources or joins_partners(term, paired)
+            if self._couplings:
+                free = free or closes_lines(term, retarded) or mixes_fields(term, retarded)
             return {0 if free else 1: term.coefficient}
-        if not term.coefficient.is_polynomial(*self._couplings):
+        if not term.coefficient.is_polynomial(*orders):
             raise InputError(f"{term.coefficient} is not a polynomial in the couplings")
         small = sympy.Dummy()
-        scaled = {symbol: symbol * small**order for symbol, order in self._couplings.items()}
+        scaled = {symbol: symbol * small**order for symbol, order in orders.items()}
         powers = sympy.Poly(term.coefficient.xreplace(scaled), small).terms()
         return {order: coefficient for (order,), coefficient in powers}
 
@@ -136,6 +149,11 @@ class Action(Typeset):
         ``sources`` gives the highest power to keep of each source; by default all are kept.
         """
         highest = _checks.integer("cumulants", cumulants, minimum=1)
+        if has_jumps(self):
+            raise InputError(
+                "an action with an exponential has no last term; `derive` cuts it for its order, "
+                "and keeps the average as averaged_action"
+            )
 
         def wanted(parts: Sequence[Term]) -> bool:
             powers = Counter(source for part in parts for source in part.sources)
@@ -163,8 +181,54 @@ class Action(Typeset):
 
 
 def terms_of(action: Action) -> list[Term]:
-    """The terms of an action, each of one node and one order."""
+    """The terms of an action, each of one node and one order. If it has jumps, cut it first."""
     return action._terms
+
+
+def has_jumps(action: Action) -> bool:
+    return bool(jumps.exponentials(action.expression))
+
+
+def cut_for(action: Action, sources: Mapping[sympy.Symbol, int], order: int) -> Action:
+    """The action with as much of each exponential as can enter through this order."""
+    if not has_jumps(action):
+        return action
+    degree = max(jumps.most_open_lines(action._terms, sources, order), 2)
+    polynomial = jumps.truncated(action.expression, degree)
+    return Action(polynomial, sources=action.sources, couplings=action.couplings)
+
+
+def _by_time(term: Term, coefficient: sympy.Expr) -> dict[bool, sympy.Expr]:
+    """The parts of a coefficient, by whether they hold δ(t)."""
+    if not coefficient.has(sympy.DiracDelta):
+        return {False: coefficient}
+    always, at_start = sympy.expand(coefficient).as_independent(START, as_Add=True)
+    stray = (always + sympy.expand(at_start / START)).has(sympy.DiracDelta)
+    if stray or term.sources or not all(leg.field.response_to for leg in term.legs):
+        raise InputError(
+            "DiracDelta may appear only as the factor DiracDelta(t) of a term in response fields "
+            "alone, which sets the start of a transient"
+        )
+    return {initial: part for initial, part in [(False, always), (True, at_start)] if part != 0}
+
+
+def closes_lines(term: Term, retarded: set[Field | None]) -> bool:
+    """Whether it has more response legs than other legs, so that it can be of order 0.
+
+    Noise, inputs and jumps at a linear rate do. Each such vertex leaves fewer lines open, so a
+    diagram can hold only so many.
+    """
+    responses = sum(bool(leg.field.response_to) for leg in term.legs)
+    dynamic = all(leg.field.response_to or leg.field in retarded for leg in term.legs)
+    return dynamic and 2 * responses > len(term.legs)
+
+
+def mixes_fields(term: Term, retarded: set[Field | None]) -> bool:
+    """Whether a term joins a response field to another of the ``retarded`` fields, as x̃ y does."""
+    if len(term.nodes) != 1 or len(term.legs) != 2:
+        return False
+    first, second = (leg.field for leg in term.legs)
+    return first.response_to not in (None, second) and second in retarded
 
 
 def joins_partners(term: Term, paired: set[Field | None]) -> bool:

@@ -7,7 +7,14 @@ from typing import Any
 import sympy
 
 from feyncalc_nn.engine.display import Typeset
-from feyncalc_nn.engine.fields.action import AveragedAction, joins_partners
+from feyncalc_nn.engine.fields import mixing
+from feyncalc_nn.engine.fields.action import (
+    AveragedAction,
+    closes_lines,
+    is_causal,
+    joins_partners,
+    mixes_fields,
+)
 from feyncalc_nn.engine.fields.tensors import (
     COLUMN,
     ROW,
@@ -29,7 +36,9 @@ class Propagator:
     """The line ⟨head_α tail_β⟩ = −(bilinear⁻¹)_αβ, for the term tail·bilinear·head of the action.
 
     At ω = 0 it is ``coefficient`` × ``inverse``; a field without an index has no ``inverse``.
-    A line points from its tail, the response or conjugate field, to its head.
+    A line points from its tail, the response or conjugate field, to its head. Where linear
+    couplings are resummed, the two may belong to different fields, and ``bilinear`` is what the
+    line alone would invert.
     """
 
     head: Field
@@ -54,10 +63,11 @@ class Propagator:
 
 @dataclass(frozen=True, eq=False)
 class FeynmanRules(Typeset):
-    """The propagators, and every other term of the action as a vertex."""
+    """The propagators, from the ``bilinear`` terms of the action, and every other as a vertex."""
 
     propagators: tuple[Propagator, ...]
     vertices: tuple[Term, ...]
+    bilinear: tuple[Term, ...] = ()
 
 
 def role(*nodes: Node) -> str:
@@ -65,6 +75,16 @@ def role(*nodes: Node) -> str:
     if len(nodes) == 1 and nodes[0].sources:
         return "source"
     return "monopole" if len(nodes[0].legs) == len(nodes) == 1 else "interaction"
+
+
+def is_probe(node: Node) -> bool:
+    """Whether it is a source without a response field, which reads the fields at one instant."""
+    return bool(node.sources) and not any(leg.field.response_to for leg in node.legs)
+
+
+def is_noise(node: Node) -> bool:
+    """Whether it has several response legs, as a cumulant of the noise or of a jump has."""
+    return not node.sources and sum(bool(leg.field.response_to) for leg in node.legs) > 1
 
 
 def feynman_rules(action: AveragedAction) -> FeynmanRules:
@@ -76,20 +96,62 @@ def feynman_rules(action: AveragedAction) -> FeynmanRules:
     tails += [field for field in action.fields if not field.partner and field not in paired]
 
     quadratic: dict[Field, list[Term]] = {tail: [] for tail in tails}
-    vertices = []
+    retarded = {tail.response_to for tail in tails}
+    vertices, couplings = [], []
     for term in action.terms:
         free = term.order == 0 and not term.sources
         names = " ".join(leg.field.name for leg in term.legs)
         if free and joins_partners(term, paired):
             quadratic[term.legs[0].field].append(term)
-        elif free and len(term.legs) > 1:
+        elif free and mixes_fields(term, retarded):
+            couplings.append(term)
+        elif free and len(term.legs) > 1 and not closes_lines(term, retarded):
             raise InputError(f"the term in {names} is an interaction, but holds no coupling")
         elif term.coefficient.has(omega):
             raise InputError(f"omega may appear only in a propagator, not in the term in {names}")
         elif term.legs or term.sources:
             vertices.append(term)
-    propagators = tuple(_propagator(tail, terms) for tail, terms in quadratic.items())
-    return FeynmanRules(propagators, tuple(vertices))
+
+    propagators: list[Propagator] = []
+    bilinear = [term for terms in quadratic.values() for term in terms]
+    for group in mixing.coupled_groups(tails, couplings):
+        between = [term for term in couplings if term.legs[0].field in group]
+        terms = [*between, *(term for tail in group for term in quadratic[tail])]
+        if between and all(map(mixing.is_local, terms)):
+            propagators += (
+                _resummed(*ends, x) for ends, x in mixing.resummed(group, terms).items()
+            )
+            bilinear += between
+            continue
+        if any(term.coefficient.has(omega) for term in between):
+            raise InputError(
+                "omega may couple two fields only if their linear terms hold no tensor"
+            )
+        mixing.refuse_feedback(between)
+        propagators += (_propagator(tail, quadratic[tail]) for tail in group)
+        vertices += between
+    _refuse_endless([vertex for vertex in vertices if not vertex.order and not vertex.sources])
+    return FeynmanRules(tuple(propagators), tuple(vertices), tuple(bilinear))
+
+
+def _refuse_endless(free: Sequence[Term]) -> None:
+    """A field alone, at order 0, would let a vertex such as x x̃² be added without end."""
+    if any(len(vertex.legs) > 1 for vertex in free):
+        for vertex in (vertex for vertex in free if not is_causal(vertex)):
+            ends = (leg.field.response_to for other in free for leg in other.legs)
+            if vertex.legs[0].field in ends:
+                raise InputError(
+                    f"the term in {vertex.legs[0].field.name} alone needs a source or a coupling, "
+                    "since the noise is of order 0"
+                )
+
+
+def _resummed(head: Field, tail: Field, line: sympy.Expr) -> Propagator:
+    factors = (Factor(delta, (ROW, COLUMN)),) * head.rank
+    identity = (Contraction(sympy.S.One, factors),)
+    inverse = Inverse("identity", 2, symmetric=True, matrix=identity) if head.rank else None
+    static = line.subs(omega, 0)
+    return Propagator(head, tail, (Contraction(-1 / line, factors),), static, inverse)
 
 
 def _propagator(tail: Field, terms: Sequence[Term]) -> Propagator:

@@ -18,6 +18,12 @@ IndexKind = Literal["summed", "member", "outside"]
 omega = sympy.Symbol("omega", real=True, frequency=True)
 """The frequency. It may appear in the bilinear part of an action."""
 
+time = sympy.Symbol("t")
+"""The argument of correlations and transients."""
+
+START = sympy.DiracDelta(time)
+"""The factor that puts a term of an action at the start of a transient."""
+
 
 @dataclass(frozen=True, order=True)
 class Index:

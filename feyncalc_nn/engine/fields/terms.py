@@ -27,12 +27,14 @@ class Node(NamedTuple):
     """Legs that meet at one time, so that their frequencies sum to zero.
 
     A term as the user wrote it is one node. The disorder average multiplies terms, and each keeps
-    its node; ``origin`` says which term it was, so that equal origins can be exchanged.
+    its node; ``origin`` says which term it was, so that equal origins can be exchanged. An
+    ``initial`` node is at the start of a transient.
     """
 
     legs: tuple[Leg, ...]
     sources: tuple[sympy.Symbol, ...]
     origin: int = 0
+    initial: bool = False
 
 
 @dataclass(frozen=True, eq=False)
