@@ -1,0 +1,1 @@
+"""The time integrals of retarded lines, done exactly."""

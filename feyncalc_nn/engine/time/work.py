@@ -1,0 +1,47 @@
+"""A count of the arithmetic done, from which an order that would not finish is refused early.
+
+How large the rational functions grow depends on the symbols in them, and cannot be told beforehand.
+"""
+
+import math
+
+from feyncalc_nn.engine.formulas.rational import Polynomial
+from feyncalc_nn.errors import InputError
+
+MAX_WORK = 1e9
+"""In products of two terms of a polynomial: a minute or two."""
+
+_OVERHEAD = 20
+"""What any operation costs, however short its polynomials."""
+
+_TELLING = MAX_WORK / 200
+"""The work from which its growth with the order is taken to say how it will go on."""
+
+
+class Work:
+    def __init__(self, order: int, *, limited: bool) -> None:
+        self.order, self.limited = order, limited
+        self.done = 0.0
+        self._by_order: list[float] = []
+
+    def spend(self, left: Polynomial, right: Polynomial, times: int = 1) -> None:
+        """Count the product of two polynomials."""
+        self.done += times * (_OVERHEAD + len(left) * len(right))
+        self._refuse(self.done)
+
+    def reach(self, order: int) -> None:
+        """Note that the work on this order begins, and carry on the power law of those before."""
+        self._by_order[order:] = [self.done]
+        spent = [work - self._by_order[0] for work in self._by_order]
+        if order > 2 and spent[-1] > _TELLING and spent[-3] > 0:
+            # Two orders apart, since every other one may vanish.
+            power = math.log(spent[-1] / spent[-3]) / math.log(order / (order - 2))
+            self._refuse(spent[-1] * ((self.order + 1) / order) ** min(power, 50))
+
+    def _refuse(self, work: float) -> None:
+        if self.limited and work > MAX_WORK:
+            raise InputError(
+                f"order {self.order} is too large to finish: its time integrals need more than "
+                f"{MAX_WORK:.0e} operations. Lower the order, or give values to more parameters. "
+                "To try it anyway, pass force=True (--force on the command line)."
+            )
