@@ -64,10 +64,18 @@ def vector_model(order=1):
 
 @cache
 def langevin(order=2):
-    """A noisy nonlinear relaxation, whose loops hold frequency integrals."""
+    """A noisy nonlinear relaxation, whose loops hold time integrals."""
     x = fc.Field("x", 0)
     xt = fc.Field("xt", 0, response_to=x, latex=r"\tilde{x}")
     x, xt, noise = x[()], xt[()], sympy.Symbol("T")
     weight = (mass - sympy.I * fc.omega) * xt * x + g * xt * x**2 + noise * xt**2 - xt + j * x
     action = fc.Action(weight, sources=[j])
     return quietly(fc.Observable.cumulant(j), order=order, action=action, blocks=fc.Blocks())
+
+
+@cache
+def oscillator(order=1):
+    """An anharmonic oscillator in imaginary time. Its lines are not retarded, so its loops stay."""
+    phi = fc.Field("phi", 0)[()]
+    weight = -(mass + fc.omega**2) * phi**2 / 2 - g * phi**3 + j * phi
+    return quietly(fc.Observable.cumulant(j), order=order, action=fc.Action(weight, sources=[j]))

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import cached_property
 
 import sympy
 
@@ -69,6 +70,11 @@ class LegTables:
                 node = origins.index(origin)
                 for field, count in Counter(self.legs[vertex][node]).items():
                     self.entrances[field].append((vertex, node, twins * count))
+
+    @cached_property
+    def partner(self) -> dict[int, int]:
+        """The one field that each is joined to, where no linear coupling is resummed."""
+        return {field: other for field, (other,) in self.partners.items()}
 
     def _surplus(self, open_legs: Sequence[Legs]) -> int:
         return sum(self._excess.get(field, 0) for legs in open_legs for field in legs)

@@ -142,11 +142,11 @@ def _paint(picture: Picture, ax: Axes, shift: complex = 0) -> None:
         path = Path(moved(*points), [Path.MOVETO] + [Path.CURVE4] * (len(points) - 1))
         look: Any = {"color": _BLUE, "linestyle": (0, (3.5, 2))} if disorder else {"color": "k"}
         shapes.append(patches.PathPatch(path, fill=False, linewidth=1.1, **look))
-    for corners, disorder in picture.polygons:
-        shapes.append(patches.Polygon(moved(*corners), fc=_BLUE if disorder else "k", linewidth=0))
     for centre, radius, filled in picture.discs:
         look = {"fc": "k", "linewidth": 0} if filled else {"fc": "w", "ec": "k", "linewidth": 1.1}
         shapes.append(patches.Circle(moved(centre)[0], radius, **look))
+    for corners, disorder in picture.polygons:
+        shapes.append(patches.Polygon(moved(*corners), fc=_BLUE if disorder else "k", linewidth=0))
     for shape in shapes:
         ax.add_artist(shape)
     for label in picture.labels:

@@ -26,13 +26,13 @@ def code(picture: Picture, widest: float = math.inf) -> str:
         segments = (map(_point, rest[n : n + 3]) for n in range(0, len(rest), 3))
         path = "".join(" .. controls {} and {} .. {}".format(*segment) for segment in segments)
         rows.append(rf"\draw{'[disorder]' * disorder} {_point(start)}{path};")
+    for centre, radius, filled in picture.discs:
+        command = r"\fill" if filled else r"\draw[fill=white]"
+        rows.append(f"{command} {_point(centre)} circle[radius={radius}];")
     for corners, disorder in picture.polygons:
         rows.append(
             rf"\fill{'[disorder]' * disorder} {' -- '.join(map(_point, corners))} -- cycle;"
         )
-    for centre, radius, filled in picture.discs:
-        command = r"\fill" if filled else r"\draw[fill=white]"
-        rows.append(f"{command} {_point(centre)} circle[radius={radius}];")
     for centre, latex, _ in picture.labels:
         rows.append(rf"\node[font=\footnotesize] at {_point(centre)} {{${latex}$}};")
     body = "".join(f"  {row}\n" for row in rows)

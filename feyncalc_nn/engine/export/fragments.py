@@ -1,10 +1,12 @@
 """Each object as LaTeX to paste into a manuscript. It needs amsmath, and pictures need tikz."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from feyncalc_nn.engine.diagrams.diagram import (
     Diagram,
+    is_static,
     lines_of,
 )
 from feyncalc_nn.engine.export import diagram_tikz
@@ -13,11 +15,12 @@ from feyncalc_nn.engine.export.drawing.picture import CENTIMETRES_PER_UNIT, Pict
 from feyncalc_nn.engine.export.typeset import indexed, statements
 from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex
+from feyncalc_nn.engine.export.typeset.integrand import integrand
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.engine.export.typeset.text import escape
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
-from feyncalc_nn.engine.fields.action import Action, AveragedAction, terms_of
-from feyncalc_nn.engine.fields.rules import FeynmanRules, role
+from feyncalc_nn.engine.fields.action import Action, AveragedAction, has_jumps, terms_of
+from feyncalc_nn.engine.fields.rules import FeynmanRules, is_noise, role
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
@@ -44,13 +47,18 @@ def latex(item: Any, symbols: Renamings = None) -> str:
 def equations(item: Any, notation: Notation) -> list[Equation]:
     """The item's formula, and then the definition of whatever it abbreviates."""
     match item:
+        case Action() if has_jumps(item):
+            return [indexed.action_with_jumps(item, notation)]
         case Action():
             return [indexed.action("S", terms_of(item), notation)]
         case AveragedAction():
             return [indexed.action(r"\bar{S}", item.terms, notation)]
         case Diagram():
             lines = [line.propagator for line in lines_of(item)]
-            return [value(item, notation), *indexed.matrices(lines, notation)]
+            if is_static(item) or item.pruned:
+                return [value(item, notation), *indexed.matrices(lines, notation)]
+            defined = (indexed.propagator(line, notation) for line in dict.fromkeys(lines))
+            return [value(item, notation), *itertools.chain(*defined)]
         case ClosedForm():
             formula = Equation("", notation.writer.expression(item.compact))
             return [formula, *caveat(item), *statements.abbreviations([item], notation)]
@@ -72,12 +80,12 @@ def remark(text: str) -> Equation:
 
 
 def value(diagram: Diagram, notation: Notation) -> Equation:
-    """The contraction, unless the diagram is pruned or holds a frequency integral."""
+    """The contraction, or the integral over time, unless the diagram is pruned."""
     if diagram.pruned:
         return remark("pruned: " + diagram.pruned.partition(":")[0])
-    if diagram.frequency_integrals:
-        return remark(statements.UNEVALUATED)
-    return Equation("", indexed.contraction(diagram, notation))
+    return Equation(
+        "", (indexed.contraction if is_static(diagram) else integrand)(diagram, notation)
+    )
 
 
 def caveat(form: ClosedForm | LargeSize) -> list[Equation]:
@@ -99,7 +107,8 @@ def rules(feynman: FeynmanRules, notation: Notation) -> list[Rule]:
         for line in feynman.propagators
     ]
     for vertex in sorted(feynman.vertices, key=lambda v: (v.order, not v.sources)):
-        name = role(*vertex.nodes) + (f" of order {vertex.order}" if vertex.order else "")
+        name = "noise" if all(map(is_noise, vertex.nodes)) else role(*vertex.nodes)
+        name += f" of order {vertex.order}" if vertex.order else ""
         formula = Equation("", indexed.vertex(vertex, notation))
         listed.append((name, layout.of_vertex(vertex, notation), [formula]))
     return listed

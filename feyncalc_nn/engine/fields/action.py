@@ -106,7 +106,9 @@ class Action(Typeset):
         fields = (atom for atom in self._expression.atoms(Component) if type(atom.head) is Field)
         refuse_namesakes([*symbols, *(atom for atom in fields if not atom.indices)])
         for symbol in (*self._sources, *self._couplings):
-            if not isinstance(symbol, sympy.Symbol) or symbol not in symbols - {omega}:
+            # A coupling of order 0 counts for nothing, so it need not occur.
+            absent = symbol not in symbols and self._couplings.get(symbol) != 0
+            if not isinstance(symbol, sympy.Symbol) or symbol == omega or absent:
                 raise InputError(
                     f"the source or coupling {symbol!r} is not a symbol of the action, or is a "
                     "field, a tensor or the frequency"
@@ -167,10 +169,12 @@ class Action(Typeset):
                 names = " ".join(tensor.name for tensor in random)
                 raise InputError(f"a term holds {names}: the action must be linear in the disorder")
             (disordered.setdefault(random[0], []) if random else terms).append(term)
-        if disordered and not all(term.sources or is_causal(term) for term in self._terms):
+        quenched = any(not tensor.annealed for tensor in disordered)
+        if quenched and not all(term.sources or is_causal(term) for term in self._terms):
             warnings.warn(
                 "a term without a source has no response field, so Z(0) depends on the disorder: "
-                "this average is annealed, not quenched",
+                "this average is annealed, not quenched; declare the tensor annealed=True if that "
+                "is meant",
                 ReliabilityWarning,
                 stacklevel=2,
             )

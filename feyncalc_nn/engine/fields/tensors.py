@@ -106,6 +106,7 @@ class Tensor:
         symmetric: True for full symmetry, or the permutations of the slots that leave the tensor
             unchanged, such as ``[(1, 0, 2, 3), (2, 3, 0, 1)]``.
         random: Whether it is quenched disorder, independent of every other tensor.
+        annealed: Whether it is disorder over which Z is averaged, not ln Z. It implies ``random``.
         latex: How it is typeset.
         moment_names: What its mean and its cumulants are called.
 
@@ -118,11 +119,13 @@ class Tensor:
     _: KW_ONLY
     symmetric: bool | Sequence[Permutation] = False
     random: bool = False
+    annealed: bool = False
     latex: str | None = field(default=None, compare=False, repr=False)
     moment_names: tuple[str, str] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         _check_name(self.name)
+        object.__setattr__(self, "random", self.random or self.annealed)
         slots = list(range(_checks.integer("rank", self.rank)))
         if isinstance(self.symmetric, bool):
             swaps = slots[:-1] if self.symmetric else []

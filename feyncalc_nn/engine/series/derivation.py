@@ -62,9 +62,8 @@ class SeriesTerm(Typeset):
 
     @property
     def unevaluated(self) -> tuple[Diagram, ...]:
-        """The diagrams with a frequency integral. Each stands in the formula as a symbol."""
-        # Only the route that lists diagrams takes a model that has any.
-        return tuple(d for d in self._sum.listed.get(self.order, ()) if d.frequency_integrals)
+        """The diagrams whose integral the engine cannot do. Each is a symbol in the formula."""
+        return self._sum.unevaluated(self.order)
 
     @cached_property
     def pruned(self) -> tuple[Diagram, ...]:

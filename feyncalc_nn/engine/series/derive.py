@@ -26,10 +26,13 @@ def derive(series: DiagramSum, *, force: bool = False) -> Derivation:
     structure = structure_of(model.blocks)
     structure.refuse_stray_keys(set().union(*(term.external for term in terms_of(model.action))))
     structure.check(series.averaged.terms)
-    sums = prepared(series, series.reducer, symbolic=True, advice=None if force else OVERRIDE)
+    if series.merges_cuts:
+        forms = series.merged_forms(force=force)
+    else:
+        series.work.limited, advice = not force, None if force else OVERRIDE
+        forms = series.closed_forms(prepared(series, series.reducer, symbolic=True, advice=advice))
 
     cut = _first_truncated(series)
-    forms = series.closed_forms(sums)
     terms = tuple(
         SeriesTerm(n, with_context(form, truncated=n >= cut), series, force)
         for n, form in enumerate(forms)
@@ -48,7 +51,8 @@ def derive(series: DiagramSum, *, force: bool = False) -> Derivation:
         )
     if left := sum(len(term.unevaluated) for term in terms):
         notes.append(
-            f"{left} of the diagrams hold a frequency integral and were not evaluated; each stands "
+            f"{left} of the diagrams hold a frequency integral of lines that are not retarded, "
+            "or not rational in omega, and were not evaluated; each stands "
             "in the result as a symbol unevaluated_<order>_<number>."
         )
     for note in notes:

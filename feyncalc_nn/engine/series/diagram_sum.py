@@ -1,5 +1,6 @@
 """The chain from a model to its terms: average, Feynman rules, size budget, diagrams, sums."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import sympy
@@ -8,17 +9,20 @@ from feyncalc_nn import _checks
 from feyncalc_nn.engine.blocks.structure import structure_of
 from feyncalc_nn.engine.blocks.sums import ContractionSums, Sums
 from feyncalc_nn.engine.blocks.symbolic import SymbolicReducer
-from feyncalc_nn.engine.diagrams.diagram import Diagram, contractions_of
+from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.diagrams.select import PruningRule, surviving
-from feyncalc_nn.engine.fields.action import AveragedAction
+from feyncalc_nn.engine.fields.action import AveragedAction, cut_for
 from feyncalc_nn.engine.fields.observable import Observable, source_powers
-from feyncalc_nn.engine.fields.rules import feynman_rules
+from feyncalc_nn.engine.fields.rules import feynman_rules, is_noise
 from feyncalc_nn.engine.fields.tensors import Contraction
 from feyncalc_nn.engine.formulas.closed_form import UNEVALUATED, ClosedForm
-from feyncalc_nn.engine.formulas.context import GlossaryEntry
+from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
 from feyncalc_nn.engine.series import budget
 from feyncalc_nn.engine.series.census import diagram_counts
 from feyncalc_nn.engine.series.model import Model
+from feyncalc_nn.engine.time import merged
+from feyncalc_nn.engine.time.integrals import TimeIntegrals, check_timing, with_argument
+from feyncalc_nn.engine.time.work import Work
 from feyncalc_nn.errors import InputError
 
 DISORDERS = ("gaussian", "all")
@@ -35,21 +39,54 @@ class DiagramSum:
         disorder: str = "gaussian",
         prune: PruningRule | None = None,
     ) -> None:
-        self.order = _checks.integer("order", order, maximum=budget.MAX_ORDER)
+        highest = merged.MAX_ORDER if model.action.couplings else budget.MAX_ORDER
+        self.order = _checks.integer("order", order, maximum=highest)
         if prune is not None and not callable(prune):
             raise InputError(f"prune must be a function of a diagram, not {prune!r}")
-        self.model, self.observable, self.prune = model, model.observable(observable), prune
+        self.observable, self.prune = model.observable(observable), prune
+        sources = source_powers(self.observable)
+        self.model = model = replace(model, action=cut_for(model.action, sources, self.order))
         self.gaussian = _checks.choice("disorder", disorder, DISORDERS) == "gaussian"
-        cumulants = 2 if self.gaussian else max(self.order + 1, 2)
-        terms = model.action.average(cumulants, source_powers(self.observable)).terms
+        cumulants = 2 if self.gaussian else max(min(self.order, budget.MAX_ORDER) + 1, 2)
+        terms = model.action.average(cumulants, sources).terms
         self.averaged = AveragedAction(tuple(term for term in terms if term.order <= self.order))
         self.rules = feynman_rules(self.averaged)
+        check_timing(self.rules, self.observable)
+        if self.order > budget.MAX_ORDER and not self.merges_cuts:
+            _checks.integer("order", order, maximum=budget.MAX_ORDER)
+        self.work = Work(self.order, factorial=True)
         self.listed: dict[int, tuple[Diagram, ...]] = {}
 
     @property
     def needs_list(self) -> bool:
         """Whether diagrams are judged one by one, so that no recursion can sum or count them."""
-        return self.prune is not None
+        return self.prune is not None or self._is_dynamic
+
+    @cached_property
+    def _is_dynamic(self) -> bool:
+        """Whether it is a series of loops in time, or of lines that join different fields."""
+        lines, vertices = self.rules.propagators, self.rules.vertices
+        noisy = any(is_noise(node) for vertex in vertices for node in vertex.nodes)
+        mixed = any(line.head != (line.tail.partner or line.tail) for line in lines)
+        mixed |= any(len(v.legs) > 1 and not v.order and not v.sources for v in vertices)
+        timed = self.observable.timing != "stationary"
+        return timed or mixed or (noisy and bool(self.model.action.couplings))
+
+    @cached_property
+    def merges_cuts(self) -> bool:
+        """Whether `merged_forms` gives the terms."""
+        wanted = self.prune is None and self._is_dynamic
+        return wanted and merged.applies(self.rules, self.observable)
+
+    def merged_forms(self, *, force: bool) -> list[ClosedForm]:
+        small, model = self._small_parameters, self.model
+        context = Context(model.blocks.sizes, grouping=small, related=model.parameters)
+        totals = merged.totals(self.rules, self.observable, self.order, small, force=force)
+        return [ClosedForm(x, {}, with_argument(context, self.observable)) for x in totals]
+
+    @property
+    def _small_parameters(self) -> list[sympy.Symbol]:
+        return [symbol for symbol, order in self.model.action.couplings.items() if order]
 
     def diagrams(self, order: int) -> tuple[Diagram, ...]:
         """The list, however long it takes. `can_list` says whether to ask for it."""
@@ -85,27 +122,39 @@ class DiagramSum:
         model = self.model
         return SymbolicReducer(structure_of(model.blocks), model.parameters, model.roles)
 
+    @cached_property
+    def integrals(self) -> TimeIntegrals:
+        return TimeIntegrals(self.rules, self.observable, self.reducer, self.work)
+
     def closed_forms(self, sums: Sums) -> list[ClosedForm]:
-        return self.reducer.closed_forms(sums, self.model.action.couplings)
+        forms = self.reducer.closed_forms(sums, self._small_parameters)
+        return list(map(self.integrals.finished, forms))
+
+    def unevaluated(self, order: int) -> tuple[Diagram, ...]:
+        # Only the route that lists diagrams takes a model that has any.
+        return tuple(d for d in self.listed.get(order, ()) if not self.integrals.can_integrate(d))
 
     def share(self, order: int, diagram: Diagram) -> ClosedForm:
+        self.work.done = 0
         sums = ContractionSums([self.contractions(order, diagram)], self.reducer)
         return self.closed_forms(sums)[0]
 
     def contractions(self, order: int, only: Diagram | None = None) -> list[Contraction]:
-        """A diagram with a frequency integral stays as a symbol, so that it is not overlooked."""
+        """An integral that cannot be done stays as a symbol, so that it is not overlooked."""
         contractions: list[Contraction] = []
+        if only is None:
+            self.work.reach(order)
         for number, diagram in enumerate(self.diagrams(order), start=1):
             if only is not None and diagram is not only:
                 continue
-            if diagram.frequency_integrals:
+            if not self.integrals.can_integrate(diagram):
                 symbol = sympy.Symbol(f"{UNEVALUATED}{order}_{number}")
                 self.reducer.glossary[symbol] = GlossaryEntry(
                     rf"\mathcal{{I}}_{{{order},{number}}}",
                     f"diagram {number} of order {order}, with its weight: not evaluated, "
-                    "because it holds a frequency integral",
+                    "because its frequency integral is not one of retarded lines",
                 )
                 contractions.append(Contraction(symbol, ()))
             else:
-                contractions += contractions_of(diagram)
+                contractions += self.integrals.contractions(diagram)
         return contractions

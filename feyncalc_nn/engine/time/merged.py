@@ -29,6 +29,8 @@ from feyncalc_nn.engine.time.integrals import transformed
 from feyncalc_nn.engine.time.stability import monic_factors, require_decay
 from feyncalc_nn.engine.time.work import Work
 
+MAX_ORDER = 200
+
 Orders = list[Amplitudes]
 """The amplitudes of each order."""
 

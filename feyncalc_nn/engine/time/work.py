@@ -19,8 +19,10 @@ _TELLING = MAX_WORK / 200
 
 
 class Work:
-    def __init__(self, order: int, *, limited: bool) -> None:
-        self.order, self.limited = order, limited
+    """Listed diagrams make it grow as a ``factorial`` of the order, and merged cuts as a power."""
+
+    def __init__(self, order: int, *, factorial: bool = False, limited: bool = True) -> None:
+        self.order, self.factorial, self.limited = order, factorial, limited
         self.done = 0.0
         self._by_order: list[float] = []
 
@@ -30,13 +32,16 @@ class Work:
         self._refuse(self.done)
 
     def reach(self, order: int) -> None:
-        """Note that the work on this order begins, and carry on the power law of those before."""
+        """Note that the work on this order begins, and carry on the growth of those before."""
         self._by_order[order:] = [self.done]
         spent = [work - self._by_order[0] for work in self._by_order]
         if order > 2 and spent[-1] > _TELLING and spent[-3] > 0:
             # Two orders apart, since every other one may vanish.
-            power = math.log(spent[-1] / spent[-3]) / math.log(order / (order - 2))
-            self._refuse(spent[-1] * ((self.order + 1) / order) ** min(power, 50))
+            scale = float if self.factorial else math.log
+            rate = math.log(spent[-1] / spent[-3]) / (scale(order) - scale(order - 2))
+            self._refuse(
+                spent[-1] * math.exp(min(rate * (scale(self.order + 1) - scale(order)), 99))
+            )
 
     def _refuse(self, work: float) -> None:
         if self.limited and work > MAX_WORK:

@@ -48,6 +48,8 @@ def graph_in(tikz):
             marks.append((np.mean(at), "cumulant"))
         elif "cycle" in row and abs(abs(at[0] - at[1]) - abs(at[1] - at[2])) < 0.005:
             marks.append((np.mean(at), "source"))
+        elif "cycle" in row and (crossed := [m for m in marks if abs(m[0] - np.mean(at)) < 0.01]):
+            marks[marks.index(crossed[0])] = crossed[0][0], "noise"
         elif "cycle" in row:
             arrows.append((np.mean(at[::2]), at[0] - at[2]))
 
@@ -80,7 +82,9 @@ def graph_meant(diagram):
         if data.get("order") == 2:
             graph.add_edges_from(itertools.permutations(public.successors(node)), kind="dashed")
         else:
-            graph.add_node(node, kind=data["kind"])
+            leaving = sum(bool(edge.get("retarded")) for *_, edge in public.out_edges(node, True))
+            noise = data["kind"] == "interaction" and leaving > 1
+            graph.add_node(node, kind="noise" if noise else data["kind"])
     for tail, head, data in public.edges(data=True):
         if data.get("directed"):
             graph.add_edge(tail, head, kind="arrow")

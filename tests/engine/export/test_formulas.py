@@ -6,7 +6,13 @@ import pytest
 import sympy
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from support.actions import langevin, random_network, regression, vector_model, zero_dimensional
+from support.actions import (
+    oscillator,
+    random_network,
+    regression,
+    vector_model,
+    zero_dimensional,
+)
 from support.reading import (
     evaluate,
     exact,
@@ -182,8 +188,8 @@ def test_the_mean_kernel_never_looks_like_a_tensor_of_the_user():
 
 
 def test_incomplete_terms_are_marked_in_every_form():
-    for derivation in (regression("mean", 2), langevin()):
-        first, last = derivation.terms[0], derivation.terms[2]
+    for derivation in (regression("mean", 2), oscillator()):
+        first, last = derivation.terms[0], derivation.terms[-1]
         for text in (
             last.latex(),
             derivation.latex(),
@@ -196,11 +202,15 @@ def test_incomplete_terms_are_marked_in_every_form():
 
 
 def test_an_unevaluated_diagram_is_given_neither_a_value_nor_a_limit():
-    term = langevin().terms[2]
-    assert term.unevaluated
-    assert all("not evaluated" in diagram.latex() for diagram in term.unevaluated)
-    assert r"\mathcal{I}_{2," in term.latex()
-    assert Contents(langevin(), depth=1).expansions[2] is None
+    term = oscillator().terms[1]
+    (tadpole,) = term.unevaluated
+    shown = " ".join(tadpole.latex().split())
+    assert r"\int dt_{1}" in shown
+    assert r"\langle \phi(t_{1})\,\phi(t_{1}) \rangle" in shown
+    assert r"\frac{1}{m + \omega^{2}}" in shown
+    assert r"\mathcal{I}_{1,1}" in term.latex()
+    assert "1 diagram not evaluated" in term.latex()
+    assert Contents(oscillator(), depth=1).expansions[1] is None
 
 
 def test_other_actions_are_written_as_they_were_given():

@@ -109,14 +109,26 @@ def test_a_nonlinear_fixed_point_is_a_sum_of_trees():
     assert all(term.complete for term in mean.terms)
 
 
-@pytest.mark.parametrize(("sources", "order"), [([source], 2), ([source, source], 1)])
-def test_a_frequency_integral_is_left_unevaluated_and_marked(sources, order):
-    noise = sympy.Symbol("T") * xt[i] ** 2
-    S = RELAXATION - g * xt[i] * x[i] ** 2 + noise + source * x[unit]
+@pytest.mark.parametrize(
+    ("free", "order"),
+    [
+        (-(1 + fc.omega**2) * x[i] ** 2 / 2 - g * x[i] ** 3, 1),
+        (xt[i] * x[i] - g * xt[i] * x[i] ** 2 + h * xt[i] ** 2, 2),
+        (
+            RELAXATION
+            + xt[i] * x[i] * sympy.exp(sympy.I * fc.omega) / 2
+            - g * xt[i] * x[i] ** 2
+            + h * xt[i] ** 2,
+            2,
+        ),
+    ],
+    ids=["not retarded", "instantaneous", "delayed"],
+)
+def test_an_integral_that_cannot_be_done_is_left_unevaluated_and_marked(free, order):
     with pytest.warns(fc.ReliabilityWarning, match="frequency integral"):
         derivation = fc.derive(
-            fc.Observable.cumulant(*sources),
-            action=fc.Action(S, sources=[source]),
+            fc.Observable.cumulant(source),
+            action=fc.Action(free + source * x[unit], sources=[source]),
             blocks=POPULATION,
             order=order,
         )
@@ -178,23 +190,6 @@ def test_an_imaginary_response_field_gives_the_same_real_formula():
     turned = network(*tables, factor=sympy.I, **options).total()
     values = {"N1": 2, "N2": 3, "epsilon": 0.2, "g": 0.1, "h": 1}
     assert turned(**values) == pytest.approx(network(*tables, **options).total()(**values))
-
-
-@pytest.mark.parametrize(
-    ("vertex", "order", "cause"),
-    [
-        (x[i] ** 4, 9, "30,000 diagrams"),
-        (x[i] ** 10, 5, "30,000 diagrams"),
-        (x[i] ** 2 * x[k] ** 2, 6, "200,000 contractions"),
-        (sympy.prod(x[n] ** 2 for n in fc.indices("a b c d e f")), 1, "patterns in one vertex"),
-    ],
-)
-def test_an_action_with_many_symmetries_is_not_taken_for_a_small_one(vertex, order, cause):
-    action = fc.Action(-(x[i] ** 2) / 2 + g * vertex + source * x[unit], sources=[source])
-    with pytest.raises(fc.InputError, match=cause):
-        fc.derive(
-            fc.Observable.moment(source, source), action=action, blocks=POPULATION, order=order
-        )
 
 
 def test_a_singular_propagator_is_refused():

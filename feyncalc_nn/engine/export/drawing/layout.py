@@ -16,7 +16,7 @@ from feyncalc_nn.engine.export.drawing.sketch import Graph, Sketch
 from feyncalc_nn.engine.export.typeset.dialects import Latex
 from feyncalc_nn.engine.export.typeset.notation import Notation
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
-from feyncalc_nn.engine.fields.rules import Propagator, role
+from feyncalc_nn.engine.fields.rules import Propagator, is_noise, role
 from feyncalc_nn.engine.fields.tensors import Field
 from feyncalc_nn.engine.fields.terms import Node, Term
 
@@ -52,7 +52,10 @@ def of_diagram(diagram: Diagram, notation: Notation | None = None) -> Picture:
             outwards = at - (drawn.lines[number][0] + drawn.lines[number][-1]) / 2
             side = 1j * heading if abs(outwards) < 0.01 else outwards / abs(outwards)
             side *= -1 if abs(outwards) < 0.01 and side.imag > 0 else 1
-            picture.label(at, side, notation.head(line.head), line.head.name)
+            ends = dict.fromkeys([line.head, line.tail.partner or line.tail])
+            named = [line.head, line.tail] if len(ends) > 1 else [line.head]
+            latex = r"\,".join(map(notation.head, named))
+            picture.label(at, side, latex, " ".join(field.name for field in named))
     for hub in drawn.hubs:
         picture.mark(hub, "cumulant")
     for number, (_, node) in enumerate(nodes_of(diagram)):
@@ -109,7 +112,7 @@ def _name_leg(
 
 
 def _mark(picture: Picture, at: complex, node: Node, notation: Notation) -> None:
-    picture.mark(at, role(node))
+    picture.mark(at, "noise" if is_noise(node) else role(node))
     if node.sources:
         curves = (c for stroke in picture.strokes for c in (stroke.points, stroke.points[::-1]))
         leaving = [curve[1] - at for curve in curves if abs(curve[0] - at) < 1e-6]

@@ -72,11 +72,19 @@ class Picture:
         return complex(x.min(), y.min()) - margin, complex(x.max(), y.max()) + margin
 
     def mark(self, at: complex, kind: str) -> None:
-        """A source is a square, a monopole an open circle, a cumulant a diamond, the rest a dot."""
+        """A source is a square, a monopole an open circle, a cumulant a diamond, the rest a dot.
+
+        Noise is a crossed circle.
+        """
         if kind == "source":
             self.polygons.append(Polygon(tuple(at + (0.08 + 0.08j) * 1j**n for n in range(4))))
         elif kind == "cumulant":
             self.polygons.append(Polygon(tuple(at + 0.095 * 1j**n for n in range(4)), True))
+        elif kind == "noise":
+            self.discs.append(Disc(at, 0.11, filled=False))
+            bar = (0.11 + 0.011j, -0.11 + 0.011j, -0.11 - 0.011j, 0.11 - 0.011j)
+            for turn in (unit(1 + 1j), unit(1 - 1j)):
+                self.polygons.append(Polygon(tuple(at + turn * corner for corner in bar)))
         else:
             hollow = kind == "monopole"
             self.discs.append(Disc(at, 0.09 if hollow else 0.055, filled=not hollow))

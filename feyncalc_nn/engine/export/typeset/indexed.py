@@ -18,10 +18,12 @@ from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation
 from feyncalc_nn.engine.export.typeset.formula import Product
 from feyncalc_nn.engine.export.typeset.notation import Notation
+from feyncalc_nn.engine.fields.action import Action
 from feyncalc_nn.engine.fields.rules import Propagator
 from feyncalc_nn.engine.fields.tensors import (
     COLUMN,
     ROW,
+    Component,
     Contraction,
     Cumulant,
     Factor,
@@ -36,7 +38,7 @@ _MAX_REORDERED_RANK = 8
 """A tensor of higher rank has too many symmetries to search for its neatest order of indices."""
 
 
-class _Indices:
+class IndexNames:
     """Names the indices of one product as they appear. The ``free`` ones come first."""
 
     def __init__(self, notation: Notation, free: Sequence[Slot] = ()) -> None:
@@ -95,7 +97,7 @@ class _Indices:
         return [self.notation.indexed(r"\sum" if self.notation.is_latex else "Σ", below), *written]
 
 
-def _along_lines(factors: Sequence[Factor], names: _Indices) -> list[str]:
+def _along_lines(factors: Sequence[Factor], names: IndexNames) -> list[str]:
     """The factors in the order in which one meets them, starting from an external index."""
     waiting, written = list(factors), list[str]()
 
@@ -114,7 +116,7 @@ def _along_lines(factors: Sequence[Factor], names: _Indices) -> list[str]:
 
 
 def _network(part: Contraction, notation: Notation, free: Sequence[Slot] = ()) -> Product:
-    names = _Indices(notation, free)
+    names = IndexNames(notation, free)
     return part.coefficient, names.with_sum(_along_lines(part.factors, names))
 
 
@@ -126,7 +128,7 @@ def _sources(node: Node, notation: Notation) -> list[str]:
 
 
 def _action_term(term: Term, notation: Notation) -> Product:
-    names = _Indices(notation)
+    names = IndexNames(notation)
     if len(term.nodes) == 1:
         # Response fields stand to the left of the tensors, as in x̃ J x.
         (node,) = term.nodes
@@ -145,6 +147,19 @@ def action(left: str, terms: Sequence[Term], notation: Notation) -> Equation:
     """The free part first, then the sources, then the interactions by order."""
     ordered = sorted(terms, key=lambda t: (t.order, len(t.sources), -len(t.legs) * (not t.order)))
     return Equation(left, notation.writer.sum(_action_term(term, notation) for term in ordered))
+
+
+def action_with_jumps(given: Action, notation: Notation) -> Equation:
+    """An action that holds exponentials, with its terms as they were given."""
+    names = dict(notation.symbols)
+    for atom in given.expression.atoms(Component):
+        below = notation.subscript([notation.external(index) for index in atom.indices])
+        names[atom] = notation.indexed(notation.head(atom.head), below)
+    pieces: list[Piece] = []
+    for term in given.expression.as_ordered_terms():
+        text = sympy.latex(term, symbol_names=names)
+        pieces.append(Piece(f"+ {text}" if pieces and not text.startswith("-") else text, 0))
+    return Equation("S", pieces)
 
 
 def contraction(diagram: Diagram, notation: Notation) -> list[Piece]:
@@ -180,7 +195,7 @@ def vertex(term: Term, notation: Notation) -> list[Piece]:
 def propagator(line: Propagator, notation: Notation) -> list[Equation]:
     """The line at ω = 0, after its form at any ω if it depends on that."""
     slots = [(ROW,), (COLUMN,)] if line.inverse else [(), ()]
-    names = _Indices(notation, (ROW, COLUMN))
+    names = IndexNames(notation, (ROW, COLUMN))
     ends = [names.legs([Leg(f, s)])[0] for f, s in zip((line.head, line.tail), slots, strict=True)]
     left = rf"\langle {ends[0]}\,{ends[1]} \rangle"
     factors = (Factor(line.inverse, (ROW, COLUMN)),) if line.inverse else ()
