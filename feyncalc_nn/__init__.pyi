@@ -8,6 +8,8 @@ from .data.mixture import GaussianMixture as GaussianMixture
 from .data.pool import Pool as Pool
 from .data.readers.load import load_data as load_data
 from .data.synthetic import SyntheticTask as SyntheticTask
+from .dynamics.file import load_model as load_model
+from .dynamics.model import Langevin as Langevin
 from .engine.blocks.structure import Blocks as Blocks
 from .engine.diagrams.diagram import Diagram as Diagram
 from .engine.fields.action import Action as Action

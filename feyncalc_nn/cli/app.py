@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from feyncalc_nn import __version__
-from feyncalc_nn.cli import committee, curve, derive, spectral, verify
+from feyncalc_nn.cli import committee, curve, derive, dynamics, spectral, verify
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command("curve")(curve.command)
 app.command("verify")(verify.command)
 app.command("spectral")(spectral.command)
 app.command("committee")(committee.command)
+app.command("dynamics")(dynamics.command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -38,13 +39,14 @@ def _root(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Derive, typeset and verify the theory of learning curves.
+    """Derive, typeset and verify field theories of learning and of noisy dynamics.
 
     \b
     Examples:
       feyncalc-nn derive --order 2 --latex mean.tex
       feyncalc-nn curve --p 0.8 --sizes 4,10,100 --plot curve.png
       feyncalc-nn verify --order 1
+      feyncalc-nn dynamics model.toml --spectrum x --order 2
     """
 
 

@@ -1,0 +1,165 @@
+"""``feyncalc-nn dynamics``: the loop expansion of a model file, beside its simulation."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import feyncalc_nn as fc
+from feyncalc_nn import _files
+from feyncalc_nn.cli import curve_output as shared
+from feyncalc_nn.cli.common import JsonFlag, numbers, print_json, words
+from feyncalc_nn.errors import InputError, ReliabilityWarning
+from feyncalc_nn.trials.termination import sigterm_as_ctrl_c
+
+if TYPE_CHECKING:
+    from feyncalc_nn.dynamics.evaluation import Evaluation
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text)
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The model, in TOML.")],
+    moment: Annotated[str | None, _option("POLYNOMIAL", 'Its mean, as in "x**2".')] = None,
+    cumulant: Annotated[str | None, _option("FIELDS", "Their cumulant, as in x,x.")] = None,
+    spectrum: Annotated[str | None, _option("X[,Y]", "The connected spectrum, in omega.")] = None,
+    correlation: Annotated[str | None, _option("X,Y", "<x(t) y(0)> - <x><y>, in t.")] = None,
+    response: Annotated[str | None, _option("X,Y", "Of x to an input to y, in omega.")] = None,
+    order: Annotated[int, _option("N", "The highest power of the expansion parameter.")] = 1,
+    start: Annotated[
+        list[str] | None, _option("X=2,Y=0", "The transient moment or cumulant from there, in t.")
+    ] = None,
+    in_time: Annotated[bool, typer.Option("--in-time", help="Give the response in t.")] = False,
+    values: Annotated[
+        list[str] | None, _option("G=0.05,T=1", "Values of parameters.", "--set")
+    ] = None,
+    at: Annotated[
+        str | None, _option("LIST", "The times or frequencies to give numbers at.")
+    ] = None,
+    simulate: Annotated[bool, typer.Option("--simulate", help="Simulate the model too.")] = False,
+    trials: Annotated[int, typer.Option(help="Simulated ensembles of paths.")] = 40,
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = 1,
+    tolerance: shared.Tolerance = None,
+    scheduler: shared.Scheduler = None,
+    checkpoint: shared.Checkpoint = None,
+    resume: shared.Resume = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on even if the order looks too large.")
+    ] = False,
+    latex: Annotated[Path | None, _option("FILE", "Write the derivation as a .tex report.")] = None,
+    pdf: Annotated[
+        bool, typer.Option("--pdf", help="Also compile the --latex file, with pdflatex.")
+    ] = False,
+    diagrams: Annotated[
+        Path | None, _option("FILE", "Draw the diagrams on a .svg, .pdf or .png.")
+    ] = None,
+    plot: shared.Plot = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Derive the loop corrections of Langevin equations or jump processes.
+
+    \b
+    A model file, for dx = (-m x - g x^3) dt + sqrt(2T) dW:
+      expand = "g"
+      [drift]
+      x = "-m*x - g*x**3"
+      [noise]
+      x = "2*T"
+
+    \b
+    Examples:
+      feyncalc-nn dynamics cubic.toml --moment "x**2" --order 4 --latex x2.tex
+      feyncalc-nn dynamics cubic.toml --spectrum x --order 2
+      feyncalc-nn dynamics cubic.toml --moment x --start x=2 --order 2 \\
+          --set g=0.02,m=1,T=1 --simulate --plot decay.png
+    """
+    from feyncalc_nn.cli.derive_files import Files
+    from feyncalc_nn.curves.comparison import PLOT_SUFFIXES
+    from feyncalc_nn.dynamics.evaluate import SimulationError
+    from feyncalc_nn.engine.export.typeset.contents import Contents
+
+    files = Files(latex, pdf, diagrams, None, None, [])
+    _refuse_shared([file, checkpoint or resume, latex, files.pdf, diagrams, plot])
+    if plot is not None:
+        _files.suffix_of(_files.check_writable(plot), PLOT_SUFFIXES)
+    failure = None
+    with sigterm_as_ctrl_c(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ReliabilityWarning)
+        model = fc.load_model(file, _pairs("--set", values))
+        try:
+            result = model.evaluate(
+                moment=moment,
+                cumulant=cumulant,
+                spectrum=spectrum,
+                correlation=correlation,
+                response=response,
+                order=order,
+                start=_pairs("--start", start),
+                in_time=in_time,
+                at=None if at is None else numbers("--at", at),
+                simulate=simulate,
+                trials=trials,
+                seed=seed,
+                jobs=jobs,
+                tolerance=tolerance,
+                scheduler=scheduler,
+                checkpoint=checkpoint,
+                resume=resume,
+                force=force,
+            )
+        except SimulationError as error:
+            result, failure = error.evaluation, error
+
+    # Files come first, since a closed pipe ends the command. If one fails, the result still prints.
+    written: list[Path] = []
+    try:
+        written.extend(files.write(Contents(result.derivation)))
+        if plot is not None:
+            result.plot(plot)
+            written.append(plot)
+    finally:
+        _print(result, [str(warning.message) for warning in caught], as_json)
+        for path in written:
+            print(f"wrote {path}", file=sys.stderr)
+    if failure is not None:
+        raise failure
+    if result.simulation is not None and result.simulation.interrupted:
+        raise typer.Exit(shared.INTERRUPTED)
+
+
+def _print(result: "Evaluation", warned: list[str], as_json: bool) -> None:
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+    sys.stdout.flush()
+    for message in dict.fromkeys(warned):
+        if as_json or message not in result.notes:
+            warnings.warn(message, ReliabilityWarning, stacklevel=1)
+
+
+def _pairs(option: str, given: list[str] | None) -> dict[str, str] | None:
+    """The table that "x=2,y=0" spells. The option may be repeated."""
+    if not given:
+        return None
+    pairs: dict[str, str] = {}
+    for item in words(option, ",".join(given)):
+        name, _, value = (part.strip() for part in item.partition("="))
+        if not (name and value):
+            raise InputError(f"{option} takes NAME=VALUE, separated by commas, not {item!r}")
+        if name in pairs:
+            raise InputError(f"{option} gives {name} twice")
+        pairs[name] = value
+    return pairs
+
+
+def _refuse_shared(paths: list[Path | None]) -> None:
+    resolved = [_files.as_path(path).resolve() for path in paths if path is not None]
+    for path in resolved:
+        if resolved.count(path) > 1:
+            raise InputError(f"cannot write {path}: this run needs that file for another use")

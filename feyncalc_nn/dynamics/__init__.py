@@ -1,0 +1,1 @@
+"""Langevin equations and jump processes: their loop expansion, beside a simulation."""

@@ -1,0 +1,129 @@
+"""A quantity's series with its numbers, and the JSON that holds them."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from feyncalc_nn import _files
+from feyncalc_nn.curves.comparison import plain
+from feyncalc_nn.dynamics import text
+from feyncalc_nn.dynamics.equations import Equations
+from feyncalc_nn.dynamics.quantity import Quantity
+from feyncalc_nn.dynamics.simulation.run import Simulated
+from feyncalc_nn.dynamics.sums import Sums, growing_from, sums_at
+from feyncalc_nn.engine.series.derivation import Derivation
+from feyncalc_nn.errors import InputError
+
+FORMAT = 1
+
+_PLOTTED = 129
+
+
+class Series(NamedTuple):
+    equations: Equations
+    quantity: Quantity
+    derivation: Derivation
+
+    def at(self, points: np.ndarray | None) -> Sums:
+        values = {symbol.name: value for symbol, value in self.equations.values.items()}
+        if points is None:
+            return sums_at(self.derivation, [values])
+        return sums_at(
+            self.derivation, [{**values, str(self.quantity.argument): x} for x in points]
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """What `Langevin.evaluate` returns.
+
+    Numbers have one entry for each time or frequency in ``at``, which is None for a stationary
+    moment. They are None unless every parameter has a value. ``simulation`` has a ``value``, its
+    standard ``error``, the measured ``step_bias``, and the ``step`` and ``trials`` behind them.
+    """
+
+    _series: Series
+    at: np.ndarray | None
+    _sums: Sums | None
+    simulation: Simulated | None
+    notes: tuple[str, ...] = field(default=())
+
+    @property
+    def derivation(self) -> Derivation:
+        """The closed form and the diagrams of each order."""
+        return self._series.derivation
+
+    @property
+    def partial_sums(self) -> Any:
+        """``partial_sums[n]`` is the sum through order n."""
+        return None if self._sums is None else self._shaped(self._sums.terms.cumsum(axis=0))
+
+    @property
+    def pade(self) -> Any:
+        """The value of the Padé form. It is NaN where a pole lies on the way from 0."""
+        return None if self._sums is None else self._shaped(self._sums.pade)
+
+    def _shaped(self, values: np.ndarray) -> Any:
+        return values[..., 0][()] if self.at is None else values
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record that ``dynamics --json`` prints."""
+        equations, quantity, derivation = self._series
+        terms = [{"order": x.order, "expression": str(x.expression)} for x in derivation.terms]
+        record: dict[str, Any] = {
+            "format": FORMAT,
+            "settings": {
+                "observable": derivation.observable.name,
+                "order": len(terms) - 1,
+                "expand": equations.expand and equations.expand.name,
+                "argument": quantity.argument,
+                "values": {symbol.name: str(value) for symbol, value in equations.values.items()},
+            },
+            "terms": terms,
+        }
+        record |= {} if self.at is None else {"at": self.at}
+        if self._sums is not None:
+            values = self._shaped(self._sums.terms)
+            for term, value, total in zip(terms, values, self.partial_sums, strict=True):
+                term |= {"value": _parts(value), "partial_sum": _parts(total)}
+            record["pade"] = {"degrees": self._sums.degrees, "value": _parts(self.pade)}
+            record["growing_from"] = growing_from(self._sums.terms)
+        if self.simulation is not None:
+            record["simulation"] = {key: _parts(x) for key, x in vars(self.simulation).items()}
+        result: dict[str, Any] = plain(record | {"notes": self.notes})
+        return result
+
+    def plot(self, path: _files.PathLike | None = None) -> Any:
+        """Draw each partial sum and the Padé value, beside any simulation.
+
+        Args:
+            path: A .png, .svg or .pdf file to write.
+
+        Returns:
+            The matplotlib figure.
+        """
+        from feyncalc_nn.dynamics import plot
+
+        if self._sums is None:
+            raise InputError("a plot needs a value for every parameter")
+        label = f"${self.derivation.observable.latex}$"
+        if self.at is None:
+            figure = plot.by_order(self._sums, self.simulation, label)
+        else:
+            grid = np.linspace(self.at.min(), self.at.max(), _PLOTTED if np.ptp(self.at) else 1)
+            curves = plot.Curves(str(self._series.quantity.argument), grid, self._series.at(grid))
+            figure = plot.functions(curves, self.at, self.simulation, label)
+        if path is not None:
+            plot.save(figure, path)
+        return figure
+
+    def __repr__(self) -> str:
+        return text.as_text(*self._series, self.at, self._sums, self.simulation, self.notes)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+
+def _parts(value: Any) -> Any:
+    return {"real": value.real, "imag": value.imag} if np.iscomplexobj(value) else value

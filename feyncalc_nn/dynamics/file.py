@@ -1,0 +1,84 @@
+"""Model files. They are TOML, and their formulas are parsed, never run."""
+
+import difflib
+import re
+import tomllib
+from typing import Any
+
+from feyncalc_nn import _files
+from feyncalc_nn._text import printable
+from feyncalc_nn.dynamics.formulas import table
+from feyncalc_nn.dynamics.model import Langevin, Table
+from feyncalc_nn.errors import InputError
+
+MAX_BYTES = 100_000
+_KEYS = ("expand", "drift", "noise", "jumps", "values")
+
+
+def load_model(path: _files.PathLike, values: Table | None = None) -> Langevin:
+    """Read a model from a TOML file.
+
+    Args:
+        path: The file. Its keys are the arguments of `Langevin`.
+        values: Numbers for parameters, beside or in place of those in the file.
+
+    Returns:
+        The model.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "model.toml")
+    ...     _ = path.write_text('drift = { x = "-m*x" }\\nnoise = { x = "2*T" }')
+    ...     fc.load_model(path).spectrum("x", order=0).total()
+    2*T/(m**2 + omega**2)
+    """
+    try:
+        with _files.as_path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        if len(content) > MAX_BYTES:
+            raise InputError(f"a model file holds at most {MAX_BYTES:,} bytes")
+        arguments = _arguments(_parsed(_files.decode(content)[0]))
+        stored = table(arguments.pop("values", None), "values", "m = 1")
+        return Langevin(**arguments, values={**stored, **table(values, "values", "{'m': 1}")})
+    except InputError as error:
+        raise InputError(f"{path}: {printable(error)}") from None
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    lines = text.splitlines()
+    try:
+        return tomllib.loads("\n".join([*lines, ""]))
+    except tomllib.TOMLDecodeError as error:
+        number = re.search(r"line (\d+)", str(error))
+        line = f" in {lines[int(number[1]) - 1].strip()[:80]!r}" if number else ""
+        raise InputError(
+            f"it is not TOML: {error}{line}. Each key stands once, a formula and a key such as "
+            '"x,y" go in straight quotes, a decimal has a point, and a comment starts with #'
+        ) from None
+    except (RecursionError, ValueError):
+        raise InputError("it holds tables nested too deeply, or too long a number") from None
+
+
+def _arguments(document: dict[str, Any]) -> dict[str, Any]:
+    arguments = _lowered(document)
+    for key in arguments:
+        if key not in _KEYS:
+            close = "".join(f" (is {x} meant?)" for x in difflib.get_close_matches(key, _KEYS, 1))
+            raise InputError(f"unknown key {key!r}{close}; a model has {', '.join(_KEYS)}")
+    jumps = arguments.get("jumps", [])
+    listed = jumps if isinstance(jumps, list) else [jumps]
+    arguments["jumps"] = [_lowered(jump) if isinstance(jump, dict) else jump for jump in listed]
+    for section in (*arguments.values(), *arguments["jumps"]):
+        if isinstance(section, dict) and "expand" in map(str.lower, section):
+            raise InputError("expand must stand at the top of the file, above the first [table]")
+    return arguments
+
+
+def _lowered(section: dict[str, Any]) -> dict[str, Any]:
+    lowered = {key.lower(): value for key, value in section.items()}
+    if len(lowered) < len(section):
+        raise InputError(f"two of the keys {', '.join(section)} differ only in their case")
+    return lowered

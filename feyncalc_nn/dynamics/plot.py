@@ -1,0 +1,85 @@
+"""The plots of an evaluation: each partial sum and the Padé value, beside the simulation."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from feyncalc_nn import _files
+from feyncalc_nn.curves import style
+from feyncalc_nn.curves.comparison import PLOT_SUFFIXES
+from feyncalc_nn.dynamics.simulation.run import Simulated
+from feyncalc_nn.dynamics.sums import Sums
+from feyncalc_nn.dynamics.text import pade_name
+
+_ARGUMENTS = {"t": "time $t$", "omega": r"angular frequency $\omega$"}
+
+
+class Curves(NamedTuple):
+    argument: str
+    grid: np.ndarray
+    sums: Sums
+
+
+def by_order(sums: Sums, simulation: Simulated | None, label: str) -> Figure:
+    """A number's partial sums against their order."""
+    figure = Figure(figsize=(5, 3.4), layout="constrained")
+    ax, totals = figure.subplots(), sums.terms[:, 0].cumsum()
+    ax.plot(totals, marker="o", markersize=4, label="partial sum", **style.line("1", [], None))
+    trusted = [*totals[:2], sums.pade[0]]
+    if name := pade_name(sums):
+        ax.axhline(sums.pade[0], label=name, **style.line("resummed", [], None))
+    if simulation is not None:
+        low, high = simulation.value - simulation.error, simulation.value + simulation.error
+        ax.axhspan(low, high, color="0.6", alpha=0.6, label="simulation ± standard error")
+        trusted += [low, high]
+    _limit_view(ax, np.array(trusted))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="order", ylabel=label)
+    ax.legend(frameon=False)
+    return figure
+
+
+def functions(curves: Curves, at: np.ndarray, simulation: Simulated | None, label: str) -> Figure:
+    """A function of time or frequency. A complex one takes two panels."""
+    argument, grid, sums = curves
+    parts: dict[str, Any] = {"": np.real}
+    if np.iscomplexobj(sums.terms):
+        parts = {"Re ": np.real, "Im ": np.imag}
+    figure = Figure(figsize=(6.4, 0.9 + 2.6 * len(parts)), layout="constrained")
+    panels = figure.subplots(len(parts), sharex=True, squeeze=False)[:, 0]
+    dots = {"marker": "_"} if len(grid) == 1 else {}
+    for ax, (prefix, part) in zip(panels, parts.items(), strict=True):
+        totals = part(sums.terms.cumsum(axis=0))
+        trusted = [*totals[:2]]
+        for order, total in enumerate(totals):
+            name = f"through order {order}" if order else "order 0"
+            ax.plot(grid, total, label=name, **style.line(str(order), [], None), **dots)
+        if pade := pade_name(sums):
+            ax.plot(grid, part(sums.pade), label=pade, **style.line("resummed", [], None), **dots)
+        if simulation is not None:
+            value, error = part(simulation.value), part(simulation.error)
+            ax.errorbar(at, value, error, label="simulation", **style.points(None))
+            trusted += [value - error, value + error]
+        _limit_view(ax, np.concatenate(trusted))
+        ax.set_ylabel(prefix + label)
+    panels[-1].set_xlabel(_ARGUMENTS[argument])
+    handles = panels[0].get_legend_handles_labels()
+    figure.legend(*handles, loc="outside right upper", frameon=False, fontsize="small")
+    return figure
+
+
+def _limit_view(ax: Axes, trusted: np.ndarray) -> None:
+    """Orders that diverge leave the view, and do not flatten the others."""
+    low, high = np.nanmin(trusted), np.nanmax(trusted)
+    if margin := (high - low) / 2:
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(max(bottom, low - margin), min(top, high + margin))
+
+
+def save(figure: Figure, path: _files.PathLike) -> None:
+    suffix = _files.suffix_of(path, PLOT_SUFFIXES)
+    with _files.atomic(path) as temporary:
+        figure.savefig(temporary, format=suffix[1:], dpi=200)

@@ -1,0 +1,1 @@
+"""Direct simulation of the equations. It shares no code with the diagrams."""

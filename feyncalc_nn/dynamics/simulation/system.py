@@ -1,0 +1,116 @@
+"""The equations in floating point, for arrays of paths."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+
+from feyncalc_nn.dynamics.equations import Equations
+from feyncalc_nn.errors import InputError
+
+
+class RunawayError(InputError):
+    """A path has left every bound."""
+
+
+class Polynomials:
+    """Polynomials of the fields. ``x[field, path]`` gives ``values[polynomial, path]``."""
+
+    def __init__(self, formulas: Iterable[sympy.Expr], fields: Sequence[sympy.Symbol]) -> None:
+        tables = [sympy.Poly(formula, *fields).as_dict() for formula in formulas]
+        # Each monomial is an earlier one times one field.
+        self.products: list[tuple[int, int]] = []
+        places = {(0,) * len(fields): 0}
+
+        def place(powers: tuple[int, ...]) -> int:
+            if powers not in places:
+                field = next(n for n, power in enumerate(powers) if power)
+                lower = tuple(power - (n == field) for n, power in enumerate(powers))
+                self.products.append((place(lower), field))
+                places[powers] = len(places)
+            return places[powers]
+
+        entries = [(n, place(p), float(c)) for n, row in enumerate(tables) for p, c in row.items()]
+        self.coefficients = np.zeros((len(tables), len(places)))
+        for row, column, value in entries:
+            self.coefficients[row, column] = value
+        self.degree = max(map(sum, places))
+
+    def monomials(self, x: np.ndarray) -> np.ndarray:
+        table = np.empty((len(self.products) + 1, *x.shape[1:]))
+        table[0] = 1
+        for n, (earlier, field) in enumerate(self.products, start=1):
+            np.multiply(table[earlier], x[field], out=table[n])
+        return table
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self.coefficients @ self.monomials(x)
+
+    def settings(self) -> list[Any]:
+        return [[list(pair) for pair in self.products], self.coefficients.tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """``noise`` lists the covariance row by row, and ``steps[field, jump]`` the jumps."""
+
+    names: tuple[str, ...]
+    drift: Polynomials
+    noise: Polynomials
+    rates: Polynomials
+    steps: np.ndarray
+
+    @classmethod
+    def of(cls, equations: Equations) -> "System":
+        known, fields = equations.at(equations.values), equations.fields
+        steps = np.array([jump.step for jump in known.jumps], dtype=float)
+        return cls(
+            tuple(field.name for field in fields),
+            Polynomials(known.drift, fields),
+            Polynomials(known.noise, fields),
+            Polynomials((jump.rate for jump in known.jumps), fields),
+            steps.reshape(-1, len(fields)).T,
+        )
+
+    @property
+    def has_jumps(self) -> bool:
+        return self.steps.size > 0
+
+    @property
+    def has_noise(self) -> bool:
+        return bool(self.noise.coefficients.any())
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it only jumps and flows linearly, so that it needs no time step."""
+        return self.has_jumps and not self.has_noise and self.drift.degree <= 1
+
+    def checked_rates(self, x: np.ndarray) -> np.ndarray:
+        rates = self.rates(x)
+        if (rates < -1e-9 * (1 + abs(rates).max())).any():
+            jump, path = np.unravel_index(rates.argmin(), rates.shape)
+            raise InputError(
+                f"the rate of jump {jump + 1} is negative at {self.where(x[:, path])}, which the "
+                "simulation reached, so the equations describe no process there"
+            )
+        return np.maximum(rates, 0)
+
+    def where(self, point: np.ndarray) -> str:
+        return ", ".join(f"{x} = {value:.3g}" for x, value in zip(self.names, point, strict=True))
+
+    def settings(self) -> dict[str, Any]:
+        parts = {"drift": self.drift, "noise": self.noise, "rates": self.rates}
+        return {name: x.settings() for name, x in parts.items()} | {"steps": self.steps.tolist()}
+
+
+def linear_rates(equations: Equations) -> np.ndarray:
+    """The complex decay rates of the linear part. They set the scales of time and frequency."""
+    try:
+        rates = np.linalg.eigvals(np.array(equations.decay, dtype=float))
+    except (OverflowError, np.linalg.LinAlgError):
+        rates = np.zeros(1)
+    if not (rates.real.min() > 1e-100 and abs(rates).max() < 1e100):
+        raise InputError("the decay rates are out of the range of floats; rescale the time")
+    return rates

@@ -1,0 +1,120 @@
+"""The MSRDJ action of a model's equations, and the derivation of a quantity from it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import sympy
+
+from feyncalc_nn.dynamics.equations import Equations
+from feyncalc_nn.dynamics.quantity import Quantity, describe
+from feyncalc_nn.engine.export.typeset.notation import default
+from feyncalc_nn.engine.fields.action import Action
+from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.tensors import START, Field, omega
+from feyncalc_nn.engine.series.derivation import Derivation
+from feyncalc_nn.engine.series.derive import derive
+from feyncalc_nn.engine.series.diagram_sum import DiagramSum
+from feyncalc_nn.engine.series.model import Model
+from feyncalc_nn.engine.time.gaps import LAPLACE
+from feyncalc_nn.engine.time.stability import monic_factors, require_decay
+
+_MOST_PROBES = 4
+"""A moment of more fields is drawn as one source with that many legs."""
+
+
+def stability_conditions(equations: Equations) -> list[sympy.Expr]:
+    """What must be positive for the linear part to decay. If it cannot, it is refused."""
+    conditions, decay = [], equations.decay
+    for block in decay.strongly_connected_components():
+        poles = sympy.together((-decay.extract(block, block)).charpoly().as_expr(LAPLACE))
+        names = ", ".join(equations.fields[n].name for n in sorted(block))
+        conditions += require_decay(monic_factors(sympy.numer(poles)), names)
+    return list(dict.fromkeys(conditions))
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    return _unused(name + "p", taken) if name in taken else name
+
+
+class Theory:
+    """S = x̃(∂_t x − f) + ½ x̃Bx̃ + Σ φ(x)(exp(−w·x̃) − 1), with the sources j_x x − h_x x̃.
+
+    Here f is the drift, B the noise, and φ the rate of a jump by w. The source h_x adds to dx/dt.
+    """
+
+    def __init__(self, equations: Equations, reserved: Collection[sympy.Symbol] = ()) -> None:
+        self.equations = equations
+        names = [field.name for field in equations.fields]
+        self.taken = {*names, *(s.name for s in (*equations.parameters, *reserved))}
+        fields = [Field(name, 0) for name in names]
+        self.latex = [default(name) for name in names]
+        self.x = [field[()] for field in fields]
+        self.response = [
+            Field(
+                _unused(f"{x.name}_tilde", self.taken), 0, response_to=x, latex=rf"\tilde{{{tex}}}"
+            )[()]
+            for x, tex in zip(fields, self.latex, strict=True)
+        ]
+        self.probes, self.pulses = (
+            [sympy.Symbol(_unused(f"{stem}_{name}", self.taken)) for name in names] for stem in "jh"
+        )
+        self.components = dict(zip(equations.fields, self.x, strict=True))
+
+    def action(self, more: sympy.Expr = sympy.S.Zero, *sources: sympy.Symbol) -> Action:
+        equations, response = self.equations.expandable, sympy.Matrix(self.response)
+        motion = -sympy.I * omega * sympy.Matrix(self.x) - sympy.Matrix(equations.drift)
+        total = more + response.dot(motion) + response.dot(equations.noise * response) / 2
+        total += sum(rate * (sympy.exp(-response.dot(step)) - 1) for rate, step in equations.jumps)
+        total += sympy.Matrix(self.probes).dot(self.x) - response.dot(self.pulses)
+        # A linear model has no small parameter, but its noise is of order 0 all the same.
+        small = equations.expand or sympy.Dummy()
+        return Action(
+            total.xreplace(self.components),
+            sources=[*self.probes, *self.pulses, *sources],
+            couplings={small: int(sympy.expand(total).has(small))},
+        )
+
+    def derive(self, quantity: Quantity, order: int, force: bool) -> Derivation:
+        start = -START * sympy.Matrix(self.response).dot(quantity.start or [0] * len(self.x))
+        powers = sympy.Poly(quantity.polynomial, *self.equations.fields)
+        if quantity.kind != "moment":
+            action, observable = self.action(start), self._observable(quantity)
+        elif powers.coeffs() == [1] and powers.total_degree() <= _MOST_PROBES:
+            pairs = zip(self.probes, powers.monoms()[0], strict=True)
+            probes = [probe for probe, power in pairs for _ in range(power)]
+            action, observable = self.action(start), Observable.moment(*probes)
+        else:
+            source = sympy.Symbol(_unused("j", self.taken))
+            action = self.action(start + source * quantity.polynomial, source)
+            observable = Observable.moment(source)
+        if quantity.start is not None:
+            observable = observable.transient()
+        observable = observable.named(describe(quantity, self.equations), self._latex(quantity))
+        model = Model.of_one_class(action, {})
+        derivation = derive(DiagramSum(model, observable, order), force=force)
+        if conditions := ", ".join(f"{x} > 0" for x in stability_conditions(self.equations)):
+            note = f"The terms hold where the linear part is stable: {conditions}."
+            derivation = replace(derivation, notes=(*derivation.notes, note))
+        return derivation
+
+    def _observable(self, quantity: Quantity) -> Observable:
+        probes = [self.probes[n] for n in quantity.fields]
+        if quantity.kind == "cumulant":
+            return Observable.cumulant(*probes)
+        earlier = (self.pulses if quantity.kind == "response" else self.probes)[quantity.fields[1]]
+        lagged = Observable.correlation if quantity.argument == "t" else Observable.spectrum
+        return lagged(probes[0], earlier)
+
+    def _latex(self, quantity: Quantity) -> str:
+        fields = r"\,".join(self.latex[n] for n in quantity.fields)
+        argument = {None: "", "t": "(t)", "omega": r"(\omega)"}[quantity.argument]
+        if quantity.kind == "moment":
+            names = dict(zip(self.equations.fields, self.latex, strict=True))
+            return (
+                rf"\langle {sympy.latex(quantity.polynomial, symbol_names=names)} \rangle{argument}"
+            )
+        if quantity.kind == "cumulant":
+            return rf"\langle\!\langle {fields} \rangle\!\rangle{argument}"
+        response = "R" if quantity.argument == "t" else r"\chi"
+        letter = {"spectrum": "S", "correlation": "C", "response": response}[quantity.kind]
+        return f"{letter}_{{{fields}}}{argument}"
