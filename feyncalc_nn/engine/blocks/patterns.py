@@ -50,30 +50,38 @@ def smallest_pattern(
     It equals what `Symmetry` finds, without going through the k!·|group|^k equal patterns: the
     entries are laid down one at a time, and only the smallest beginnings go on.
     """
-    orders = slot_orders(generators, len(entries[0]))
     # A point that has no number yet is held as ~point. Each rest maps to the classes so far.
     start = tuple(sorted(tuple([~p for p in entry]) for entry in entries))
     ahead: dict[tuple[tuple[int, ...], ...], tuple[int, ...]] = {start: ()}
     points: list[int] = []
     for _ in entries:
         count = max(points, default=-1) + 1
-        options = []
-        for rest, found in ahead.items():
-            for entry in set(rest):
-                for turned in {tuple([entry[n] for n in order]) for order in orders}:
-                    new = {
-                        p: n for n, p in enumerate(dict.fromkeys(p for p in turned if p < 0), count)
-                    }
-                    options.append(([new.get(p, p) for p in turned], new, entry, rest, found))
-        least = min(option[0] for option in options)
+        least = min(_laid(entry, count, generators)[0] for rest in ahead for entry in rest)
         points += least
-        ahead = {}
-        for _, new, entry, rest, found in (option for option in options if option[0] == least):
-            at = rest.index(entry)
-            left = sorted(tuple([new.get(p, p) for p in e]) for e in rest[:at] + rest[at + 1 :])
-            more = (*found, *[classes[~p] for p in new])
-            ahead[tuple(left)] = min(more, ahead.get(tuple(left), more))
+        before, ahead = ahead, {}
+        for rest, found in before.items():
+            for entry in set(rest):
+                labels, numberings = _laid(entry, count, generators)
+                for new in numberings if labels == least else ():
+                    left = [tuple(map(new.get, other, other)) for other in rest]
+                    del left[rest.index(entry)]
+                    key, more = tuple(sorted(left)), (*found, *[classes[~p] for p in new])
+                    ahead[key] = min(more, ahead.get(key, more))
     return Pattern(tuple(points), ahead[()])
+
+
+@lru_cache(maxsize=2**12)
+def _laid(
+    entry: tuple[int, ...], count: int, generators: tuple[Permutation, ...]
+) -> tuple[tuple[int, ...], list[dict[int, int]]]:
+    """The smallest numbers that an entry can have next, and each numbering that gives them."""
+    ways: dict[tuple[int, ...], list[dict[int, int]]] = {}
+    for turned in {
+        tuple([entry[n] for n in order]) for order in slot_orders(generators, len(entry))
+    }:
+        new = dict(zip(dict.fromkeys(p for p in turned if p < 0), itertools.count(count)))
+        ways.setdefault(tuple(map(new.get, turned, turned)), []).append(new)
+    return min(ways), ways[min(ways)]
 
 
 def count_patterns(slots: int, classes: int) -> int:

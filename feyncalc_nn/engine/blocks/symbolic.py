@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import sympy
@@ -15,8 +15,8 @@ from feyncalc_nn.engine.fields.tensors import Cumulant, Index, Tensor, omega
 from feyncalc_nn.engine.fields.terms import refuse_namesakes
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
-from feyncalc_nn.engine.formulas.rational import Localisation, Ring
-from feyncalc_nn.engine.formulas.shape import Factored, Shaper
+from feyncalc_nn.engine.formulas.localisation import Localisation
+from feyncalc_nn.engine.formulas.shape import Shaper
 from feyncalc_nn.errors import InputError
 
 _STEMS = {
@@ -125,16 +125,20 @@ class SymbolicReducer(DeltaExpansion):
         self, sums: Sums, couplings: Collection[sympy.Symbol] = ()
     ) -> list[ClosedForm]:
         """Each sum, factored and grouped by the cumulants' entries and by ``couplings``."""
-        values = set(sums.inputs)
         written_out, names = self._one_class_variables() if len(self.sizes) == 1 else ({}, {})
-        ring = Ring([*values, *names.values()], written_out)
-        rationals = {value: ring.convert(value).cancelled() for value in values}
-        local = Localisation(ring, rationals.values())
-        totals = sums.evaluate({v: local.polynomial(rationals[v]) for v in values}.__getitem__)
         grouping = (self.fluctuating - self.plain) | set(couplings)
+        local = Localisation(sums.inputs, written_out, grouping, kept=names.values())
+        totals = sums.evaluate(cache(local.polynomial))
         inner = {*self.size_symbols, *self.by_stem["q"], *self.by_stem["G"]}
-        shaper = Shaper(ring, grouping, inner, names)
-        return self._named([shaper.factored(local.rational(total)) for total in totals], grouping)
+        renamed, context = self._context(grouping)
+        shaper = Shaper(local.ring, grouping, inner, names, renamed)
+        definitions = {renamed[s]: value.xreplace(renamed) for s, value in self.definitions.items()}
+        return [
+            ClosedForm(
+                partial(shaper.written, shaper.factored(local.groups(x))), definitions, context
+            )
+            for x in totals
+        ]
 
     def _one_class_variables(self) -> tuple[dict[Any, sympy.Expr], dict[Any, sympy.Expr]]:
         """What to write out in the ring, and which denominators to name in the result.
@@ -157,7 +161,8 @@ class SymbolicReducer(DeltaExpansion):
                     break
         return written_out, {symbol: symbol for symbol in self.definitions}
 
-    def _named(self, formulas: list[Factored], grouping: set[sympy.Symbol]) -> list[ClosedForm]:
+    def _context(self, grouping: set[sympy.Symbol]) -> tuple[dict[Any, sympy.Symbol], Context]:
+        """The name of each abbreviation, now that every symbol is known, and the legend."""
         refuse_namesakes(self.symbols | self.roles.keys() - {omega})
         taken = {symbol.name for symbol in (*self.symbols, *self.roles)}
         names, glossary = {}, {**self.structure.glossary, **self.glossary}
@@ -168,6 +173,4 @@ class SymbolicReducer(DeltaExpansion):
             taken.add(name)
             names[dummy] = sympy.Symbol(name)
             glossary[names[dummy]] = GlossaryEntry(latex, meaning)
-        definitions = {names[s]: value.xreplace(names) for s, value in self.definitions.items()}
-        context = Context(self.structure.sizes, grouping, glossary, self.symbols)
-        return [ClosedForm(partial(f.written, names), definitions, context) for f in formulas]
+        return names, Context(self.structure.sizes, grouping, glossary, self.symbols)

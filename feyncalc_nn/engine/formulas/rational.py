@@ -8,7 +8,7 @@ import functools
 import math
 import operator
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +49,7 @@ class Ring:
         self.variables = self.variables or [sympy.Dummy()]
         self.context = flint.fmpq_mpoly_ctx.get(("x", len(self.variables)))
         self.factors: list[Polynomial] = []
+        self._numbers: dict[str, int] = {}
         generators = zip(self.variables, self.context.gens(), strict=True)
         self._known = {variable: Rational(self, gen, Counter()) for variable, gen in generators}
 
@@ -79,10 +80,16 @@ class Ring:
         powers: Counter[int] = Counter()
         for narrow, power in found:
             factor = narrow.project_to_context(self.context, dict(enumerate(used)))
-            if factor not in self.factors:
-                self.factors.append(factor)
-            powers[self.factors.index(factor)] = int(power)
+            powers[self.number_of(factor)] = int(power)
         return constant, powers
+
+    def number_of(self, factor: Polynomial) -> int:
+        """The place in ``factors`` of an irreducible polynomial, normalised as FLINT does."""
+        # Polynomials cannot be hashed, and a long formula has thousands of factors.
+        number = self._numbers.setdefault(str(factor), len(self.factors))
+        if number == len(self.factors):
+            self.factors.append(factor)
+        return number
 
     def product(self, powers: Mapping[int, int]) -> Polynomial:
         one = self.context.constant(1)
@@ -128,6 +135,9 @@ def split(polynomial: Polynomial, positions: Sequence[int]) -> dict[tuple[int, .
     """The coefficient of each monomial in the variables at ``positions``, by its exponents."""
     generators = polynomial.context().gens()
     groups = {}
+    # The variables of high degree are in the most terms, so they leave the least behind.
+    highest = polynomial.degrees()
+    positions = sorted((n for n in positions if highest[n] > 0), key=lambda n: -highest[n])
     # Dividing off one variable at a time keeps the terms inside FLINT.
     pending = [(polynomial, [0] * len(generators), 0)]
     while pending:
@@ -187,40 +197,3 @@ class Rational:
                 numerator = quotient
                 denominator[n] -= 1
         return Rational(self.ring, numerator, +denominator)
-
-
-class Localisation:
-    """The polynomial ring that has the reciprocal of each denominator as a further generator.
-
-    It is over the integers if all ``values`` are, since each sum of fractions costs a gcd.
-    """
-
-    def __init__(self, ring: Ring, values: Collection[Rational]) -> None:
-        self.ring = ring
-        self.denominators = sorted({n for value in values for n in value.denominator})
-        self.width = len(ring.variables)
-        names = ("x", self.width + len(self.denominators))
-        self._context = flint.fmpq_mpoly_ctx.get(names)
-        whole = all(c.q == 1 for value in values for c in value.numerator.coeffs())
-        self._integers = flint.fmpz_mpoly_ctx.get(names) if whole else None
-        self._reciprocals = dict(
-            zip(self.denominators, self._context.gens()[self.width :], strict=True)
-        )
-
-    def polynomial(self, value: Rational) -> Polynomial:
-        lifted = value.numerator.project_to_context(self._context)
-        powers = (self._reciprocals[n] ** power for n, power in value.denominator.items())
-        product = math.prod(powers, start=lifted)
-        if self._integers is None:
-            return product
-        return self._integers.from_dict({powers: c.p for powers, c in product.terms()})
-
-    def rational(self, polynomial: Polynomial | int) -> Rational:
-        if isinstance(polynomial, flint.fmpz_mpoly):
-            polynomial = flint.fmpq_mpoly(polynomial, self._context)
-        total = self.ring.constant(0)
-        extra = range(self.width, self._context.nvars())
-        for exponents, part in split(self._context.constant(0) + polynomial, extra).items():
-            powers = Counter(dict(zip(self.denominators, exponents[self.width :], strict=True)))
-            total += Rational(self.ring, part.project_to_context(self.ring.context), +powers)
-        return total

@@ -3,12 +3,14 @@
 import functools
 import operator
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sympy
 
+from feyncalc_nn.engine.formulas.localisation import Monomial, monomial_of
 from feyncalc_nn.engine.formulas.rational import (
+    Polynomial,
     Rational,
     Ring,
     powers_of,
@@ -21,20 +23,10 @@ from feyncalc_nn.engine.formulas.rational import (
 class Group(NamedTuple):
     """A monomial's coefficient in lowest terms, by the powers of the ring's irreducible factors."""
 
-    exponents: tuple[int, ...]
+    monomial: Monomial
     constant: Any
     above: Counter[int]
     below: Counter[int]
-
-
-class Factored(NamedTuple):
-    """A finished formula, still in FLINT. Writing it in SymPy can take longer than finding it."""
-
-    shaper: "Shaper"
-    groups: list[Group]
-
-    def written(self, names: Mapping[sympy.Symbol, sympy.Symbol]) -> sympy.Expr:
-        return self.shaper.expression(self.groups).xreplace(names)
 
 
 class Shaper:
@@ -42,7 +34,7 @@ class Shaper:
 
     An irreducible factor that equals one of ``names`` is written as that symbol. Any other is
     collected over polynomials in ``inner``, as in c + b(D − 2): small integers then cancel exactly,
-    which keeps the formula accurate in floating point.
+    which keeps the formula accurate in floating point. Variables are written as ``renamed`` says.
     """
 
     def __init__(
@@ -51,38 +43,48 @@ class Shaper:
         grouping: Collection[sympy.Expr],
         inner: Collection[sympy.Expr],
         names: Mapping[sympy.Symbol, sympy.Expr],
+        renamed: Mapping[sympy.Symbol, sympy.Symbol] | None = None,
     ) -> None:
+        self.renamed = renamed or {}
         self.ring = ring
         self.grouping = ring.positions(grouping)
         self.inner = set(inner)
-        self.written: dict[int, sympy.Expr] = {}
+        self._factors: dict[int, sympy.Expr] = {}
+        self._polynomials: dict[tuple[Any, ...], sympy.Expr] = {}
         for symbol, definition in names.items():
             value = ring.convert(definition).cancelled()
             constant, powers = ring.factorise(value.numerator)
             if powers.total() == 1 and not value.denominator:
-                self.written.setdefault(next(iter(powers)), symbol / rational(constant))
+                name = self.renamed.get(symbol, symbol)
+                self._factors.setdefault(next(iter(powers)), name / rational(constant))
 
     def shape(self, value: Rational) -> sympy.Expr:
-        return self.factored(value).written({})
+        return self.written(self.factored([((), value)]))
 
-    def factored(self, value: Rational) -> "Factored":
+    def factored(self, parts: Iterable[tuple[Monomial, Rational]]) -> list[Group]:
+        """Σ monomial × coefficient, where the monomials hold no variable of the ring."""
         groups = []
-        for exponents, numerator in split(value.numerator, self.grouping).items():
-            part = Rational(self.ring, numerator, value.denominator).cancelled()
-            groups.append(Group(exponents, *self.ring.factorise(part.numerator), part.denominator))
-        return Factored(self, groups)
+        for outer, value in parts:
+            for exponents, numerator in split(value.numerator, self.grouping).items():
+                part = Rational(self.ring, numerator, value.denominator).cancelled()
+                monomial = outer + monomial_of(self.ring.variables, exponents)
+                groups.append(
+                    Group(monomial, *self.ring.factorise(part.numerator), part.denominator)
+                )
+        return groups
 
-    def expression(self, groups: Sequence[Group]) -> sympy.Expr:
+    def written(self, groups: Sequence[Group]) -> sympy.Expr:
+        """The formula in SymPy. Writing it can take longer than finding it did."""
         if not groups:
             return sympy.S.Zero
         above = functools.reduce(operator.and_, (group.above for group in groups))
         below = functools.reduce(operator.or_, (group.below for group in groups))
         terms = [
             self._product(
-                [rational(constant), *powers_of(self.ring.variables, exponents)],
+                [rational(constant), *(x**power for x, power in monomial)],
                 powers - above + (below - own),
             )
-            for exponents, constant, powers, own in groups
+            for monomial, constant, powers, own in groups
         ]
         reciprocals = [self._factor(n) ** -power for n, power in below.items()]
         return self._product([sympy.Add(*terms), *reciprocals], above)
@@ -91,15 +93,23 @@ class Shaper:
         return sympy.Mul(*leading, *(self._factor(n) ** power for n, power in powers.items()))
 
     def _factor(self, number: int) -> sympy.Expr:
-        if number not in self.written:
+        if number not in self._factors:
             polynomial, variables = self.ring.narrowed(self.ring.factors[number])
             outer = [n for n, variable in enumerate(variables) if variable not in self.inner]
+            variables = [self.renamed.get(variable, variable) for variable in variables]
             terms = []
             for exponents, part in split(polynomial, outer).items():
                 constant, factors = part.factor()
-                powers = [to_sympy(factor, variables) ** int(power) for factor, power in factors]
+                powers = [self._expanded(factor, variables) ** int(n) for factor, n in factors]
                 terms.append(
                     sympy.Mul(rational(constant), *powers_of(variables, exponents), *powers)
                 )
-            self.written[number] = sympy.Add(*terms)
-        return self.written[number]
+            self._factors[number] = sympy.Add(*terms)
+        return self._factors[number]
+
+    def _expanded(self, polynomial: Polynomial, variables: list[sympy.Expr]) -> sympy.Expr:
+        """Small factors such as D − 2 recur throughout a formula."""
+        key = (str(polynomial), *variables)
+        if key not in self._polynomials:
+            self._polynomials[key] = to_sympy(polynomial, variables)
+        return self._polynomials[key]

@@ -25,6 +25,9 @@ Placed = tuple[int, list[int]]
 
 _PRIME = 2**31 - 1
 
+_COMMON = 4
+"""Pieces of up to this many entries recur even with the same numbers on their points."""
+
 
 class Piece(NamedTuple):
     """Connected entries. Points that a symmetry exchanges share a site, which is where a line can
@@ -56,6 +59,7 @@ class Graphs:
         self._first_site = first_site
         self._orders = [slot_orders(tensor.symmetries, tensor.rank) for tensor in tensors]
         self._numbers: dict[tuple[tuple[int, ...], tuple[Entry, ...]], int] = {}
+        self._common: dict[tuple[object, ...], Placed] = {}
         self._normal: dict[Entry, Entry] = {}
         self._links: dict[Entry, list[tuple[int, int, int]]] = {}
         self._joined: dict[tuple[Graph, tuple[int, ...], Entry], list[Placed]] = {}
@@ -141,9 +145,17 @@ class Graphs:
             else:
                 home[0].update(points)
                 home[1].append(entry)
-        return [self._piece(classes, list(points), held) for points, held in groups]
+        return [self._piece(classes, sorted(points), held) for points, held in groups]
 
     def _piece(self, classes: Sequence[int], points: list[int], entries: list[Entry]) -> Placed:
+        if len(entries) > _COMMON:
+            return self._new_piece(classes, points, entries)
+        key = (*entries, *[classes[p] for p in points])
+        if key not in self._common:
+            self._common[key] = self._new_piece(classes, points, entries)
+        return self._common[key]
+
+    def _new_piece(self, classes: Sequence[int], points: list[int], entries: list[Entry]) -> Placed:
         links = [link for entry in entries for link in self._links_of(entry)]
         colours = _refined({p: classes[p] + 1 for p in points}, links)
         order, name = self._name(classes, entries, links, colours)

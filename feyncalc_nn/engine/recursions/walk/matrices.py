@@ -6,8 +6,8 @@ hold. A member of the population counts as a class of size 1, and so does having
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import sympy
@@ -66,7 +66,9 @@ class Matrices:
         self.graphs = Graphs(self.tensors, first_site=3 * self.groups)
         self.matrix = cache(self._matrix)
         self._cumulant = cache(self._look_up)
-        self._fluctuates = cache(partial(fluctuates, itinerary, tables))
+        self._fluctuates = cache(
+            lambda kind, *at: fluctuates(itinerary, tables, self.tensors[kind], pattern_of(*at))
+        )
 
     def total(self, group: int) -> int:
         """The place of the sum over a class. The place of every point of it is its own number."""
@@ -113,8 +115,9 @@ class Matrices:
         return (self.tensors.index(factor.tensor), *[points[slot] for slot in factor.slots])
 
     def fluctuates(self, entry: Entry, classes: Sequence[int]) -> bool:
-        pattern = pattern_of(entry[1:], self._external_class | dict(enumerate(classes)))
-        return self._fluctuates(self.tensors[entry[0]], pattern)
+        points = entry[1:]
+        held = tuple([classes[p] if p >= 0 else self._external_class[p] for p in points])
+        return self._fluctuates(entry[0], tuple(map(points.index, points)), held)
 
     def _entry(self, factor: Factor, points: Points, classes: Sequence[int]) -> Weight:
         outside = [
@@ -131,35 +134,53 @@ class Matrices:
         )
 
     def _look_up(self, graph: Graph) -> Weight:
-        """The joint cumulant of a graph's entries."""
+        """The joint cumulant of a graph's entries, which hold no external point."""
         classes, entries = self.graphs.laid_out(graph)
-        if external := sorted({p for entry in entries for p in entry[1:] if p < 0}):
-            # A cumulant does not know which points are external, so many graphs share each.
-            new = {p: len(classes) + n for n, p in enumerate(external)}
-            classes += [self._external_class[p] for p in external]
-            entries = [(kind, *[new.get(p, p) for p in points]) for kind, *points in entries]
-            return self._cumulant(tuple(sorted(n for n, _ in self.graphs.named(classes, entries))))
         tensor = self.tensors[entries[0][0]]
-        cumulant = tensor.cumulant(len(entries))
-        if len(graph) > 1 and self.tables.independent(cumulant):
-            return {}
         pattern = smallest_pattern([entry[1:] for entry in entries], classes, tensor.symmetries)
-        value = self.tables.entry(cumulant, pattern)
+        value = self.tables.entry(tensor.cumulant(len(entries)), pattern)
         return {} if value is None else self.weights.value(("cumulant", graph), value)
+
+    def _cumulants_with(self, closed: Graph) -> Callable[[Entry, Sequence[int]], Weight]:
+        """The joint cumulant of these entries and one more, whose points have the given classes."""
+        known, entries = self.graphs.laid_out(closed)
+        cumulant = self.tensors[entries[0][0]].cumulant(len(entries) + 1)
+        independent = self.tables.independent(cumulant)
+        # A cumulant does not know which points are external, so many graphs share each.
+        labels = [*range(len(known)), *sorted({p for e in entries for p in e[1:] if p < 0})]
+        pieces = self.graphs.named(
+            [*known, *(self._external_class[p] for p in labels[len(known) :])],
+            [(kind, *map(labels.index, points)) for kind, *points in entries],
+        )
+        pieces.sort()
+        plain = tuple([number for number, _ in pieces])
+        piece_of = {labels[p]: n for n, (_, points) in enumerate(pieces) for p in points}
+        numbers = {label: n for n, label in enumerate(piece_of)}
+
+        def value(entry: Entry, classes: Sequence[int]) -> Weight:
+            kind, *points = entry
+            reached = {piece_of[p] for p in points if p in piece_of}
+            if (independent and len(reached) < len(plain)) or not self.fluctuates(entry, classes):
+                return {}
+            new = [p for p in dict.fromkeys(points) if p not in numbers]
+            further = tuple([classes[p] if p >= 0 else self._external_class[p] for p in new])
+            renamed = [numbers[p] if p in numbers else len(numbers) + new.index(p) for p in points]
+            joined = self.graphs.joined(plain, further, (kind, *renamed))
+            return self._cumulant(tuple(sorted([number for number, _ in joined])))
+
+        return value
 
     def _matrix(self, step: Step, closed: Graph) -> Matrix:
         """The step, with its random entry in one cumulant with those of ``closed``."""
         known = tuple(self.graphs.laid_out(closed)[0])
-        count = len(known)
+        count, cumulant = len(known), self._cumulants_with(closed) if closed else None
         # By entry and exit, where ~g is any further point of the class g.
         apart: dict[tuple[int, int], list[tuple[int, Weight]]] = {}
         together: dict[int, list[tuple[int, Weight]]] = {}
         for points, classes in self.placements(step.summed, self.external, known):
             value = ONE
-            if step.random:
-                entry = self.random_entry(step.random, points)
-                pieces = self.graphs.joined(closed, classes[count:], entry)
-                value = self._cumulant(tuple(sorted([number for number, _ in pieces])))
+            if step.random and cumulant:
+                value = cumulant(self.random_entry(step.random, points), classes)
             if not value:
                 continue
             value = product(value, self.fixed_value(step, points, classes))

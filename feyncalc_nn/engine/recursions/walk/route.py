@@ -1,7 +1,9 @@
 """The walk itself: states by rising order, then by falling number of waiting entries."""
 
+import gc
 import heapq
 from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
 
@@ -20,6 +22,18 @@ from feyncalc_nn.engine.recursions.walk.moves import Mover, Moves
 
 Vector = dict[int, Any]
 """The value of a state at each place where the line can stand."""
+
+
+@contextmanager
+def _without_cycle_search() -> Iterator[None]:
+    """The walk keeps millions of small containers, which Python would search again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Walk:
@@ -51,7 +65,7 @@ class WalkSums:
         # Each state with its moves, which lead to a stage at some order.
         self.states: list[tuple[int, Stage, Graph, Any, list[tuple[int, Stage, Moves]]]] = []
         mover = Mover(matrices, list(itinerary.highest.values()))
-        with progress("finding the states of the walk") as advance:
+        with progress("finding the states of the walk") as advance, _without_cycle_search():
             for _ in self._search(mover):
                 advance()
         self.sizes = [weights.number(matrices.choices((), [c])) for c in range(matrices.classes)]
@@ -93,7 +107,7 @@ class WalkSums:
         nowhere = self.matrices.nowhere
         vectors: dict[tuple[int, Stage], dict[Graph, Vector]] = {(0, START): {(): {nowhere: 1}}}
         runs: dict[Stage, dict[int, Any]] = {run: {} for run in self.itinerary.runs}
-        with progress("walking", len(self.states)) as advance:
+        with progress("walking", len(self.states)) as advance, _without_cycle_search():
             for n, stage, graph, spread, ahead in self.states:
                 advance()
                 vector = vectors[n, stage].pop(graph)
