@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from feyncalc_nn.engine.blocks.deferred import Deferred
+
 
 class Series:
     """Σ terms[n] εⁿ, without the powers past the last. Terms may be numbers or arrays.
@@ -18,12 +20,16 @@ class Series:
         self.terms, self.spent = list(terms), spent
 
     def __add__(self, other: Any) -> "Series":
+        if isinstance(other, Deferred):
+            return NotImplemented  # It may turn out to be a series.
         if isinstance(other, Series):
             terms = [x + y for x, y in zip(self.terms, other.terms, strict=False)]
             return Series(terms, max(self.spent, other.spent))
         return Series([self.terms[0] + other, *self.terms[1:]], self.spent)
 
     def __mul__(self, other: Any) -> "Series":
+        if isinstance(other, Deferred):
+            return NotImplemented
         if not isinstance(other, Series):
             return Series([term * other for term in self.terms], self.spent)
         left, right = self.terms, other.terms
@@ -45,6 +51,8 @@ class Series:
         return -self + other
 
     def __truediv__(self, other: Any) -> "Series":
+        if isinstance(other, Deferred):
+            return NotImplemented
         return self * other._reciprocal() if isinstance(other, Series) else self._over(other)
 
     def __rtruediv__(self, other: Any) -> "Series":

@@ -15,7 +15,7 @@ def record(contents: Contents) -> dict[str, Any]:
         definitions = (item for f in (form, *shares.values()) for item in f.abbreviations.items())
         entry = {
             "order": term.order,
-            "diagrams": len(term.diagrams),
+            "diagrams": term.diagram_count,
             # Written out, the abbreviations of many classes would nest to an enormous length.
             "expression": str(
                 form.expression if len(derivation.blocks.sizes) <= 3 else form.compact

@@ -16,7 +16,9 @@ MAX_ON_SHEET = 500
 def sheet(contents: Contents, symbols: Renamings = None) -> Figure:
     terms, pruned = contents.derivation.terms, contents.pruned
     notation = contents.notation(Latex(0), symbols)
-    count = sum(len(term.diagrams) + (len(term.pruned) if pruned else 0) for term in terms)
+    count = sum(term.diagram_count or len(term.diagrams) for term in terms)
+    if pruned and count <= MAX_ON_SHEET:
+        count += sum(len(term.pruned) for term in terms)
     if count > MAX_ON_SHEET:
         raise InputError(
             f"a sheet holds at most {MAX_ON_SHEET} diagrams, and there are {count:,}; "

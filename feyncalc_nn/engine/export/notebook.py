@@ -19,11 +19,14 @@ from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
 from feyncalc_nn.engine.fields.rules import FeynmanRules
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
-from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
+from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm, diagram_sum_of
 
 MAX_NODES = 1500
 """The largest formula that is shown, in symbols and operations."""
 MAX_ROWS = 60
+MAX_LISTED = 3_000
+"""Showing a result should not start a long job, so an order with more has no pictures."""
+
 MAX_PICTURES = 12
 MAX_PLAIN = 2000
 
@@ -76,9 +79,11 @@ def _series(terms: Sequence[SeriesTerm], notation: Notation) -> Iterator[str]:
     shown = []
     for term in terms:
         yield f"**{statements.heading(term)}**"
-        pictures = [layout.of_diagram(d, notation) for d in term.diagrams[:MAX_PICTURES]]
-        hidden = len(term.diagrams) - len(pictures)
-        yield " &emsp; ".join([*map(_image, pictures), *[f"and {hidden} more"] * bool(hidden)])
+        count = term.diagram_count
+        if count is not None and count <= MAX_LISTED and diagram_sum_of(term).can_list(term.order):
+            pictures = [layout.of_diagram(d, notation) for d in term.diagrams[:MAX_PICTURES]]
+            hidden = count - len(pictures)
+            yield " &emsp; ".join([*map(_image, pictures), *[f"and {hidden} more"] * bool(hidden)])
         if _is_long(term.closed_form):
             yield f"The closed form is {_TOO_LONG}."
         else:

@@ -71,8 +71,11 @@ def document(contents: Contents, symbols: Renamings = None) -> str:
     ]
     for term, large in zip(derivation.terms, contents.expansions, strict=True):
         parts.append(rf"\section{{{escape(statements.heading(term))}}}")
-        parts += _diagrams(term, contents, notation)
-        parts += _pruned(term, notation, asked=contents.pruned)
+        if diagram_sum_of(term).can_list(term.order) or contents.pruned:
+            parts += _diagrams(term, contents, notation)
+            parts += _pruned(term, notation, asked=contents.pruned)
+        else:
+            parts.append("The diagrams of this order are too many to list, and were summed whole.")
         parts += _result(term, large, notation)
     if contents.limits_left_out:
         parts.append(escape(statements.LIMITS_LEFT_OUT))

@@ -7,6 +7,7 @@ from feyncalc_nn.engine.blocks.expansion import DeltaExpansion
 from feyncalc_nn.engine.blocks.sums import ContractionSums, Sums
 from feyncalc_nn.engine.fields.observable import Observable
 from feyncalc_nn.engine.fields.rules import FeynmanRules
+from feyncalc_nn.engine.recursions.schwinger_dyson.route import SchwingerDyson
 from feyncalc_nn.engine.recursions.walk.route import Walk
 from feyncalc_nn.engine.series import budget
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
@@ -25,10 +26,12 @@ class Route(Protocol):
 
 RECURSIONS: list[Callable[[FeynmanRules, Observable, DeltaExpansion], Route | None]] = [
     Walk.serving,
+    SchwingerDyson.serving,
 ]
-"""Each gives its route, or None for a model that breaks one of its assumptions."""
+"""Each gives its route, or None for a model that breaks one of its assumptions. The first
+that serves is the most specialised, and the fastest."""
 
-_QUICK_SECONDS = 0.5
+_QUICK_SECONDS = 2.0
 """A route this fast is taken at once, since estimating another would cost more than it saves."""
 
 
@@ -49,17 +52,13 @@ class Listing:
 
 def fastest(series: DiagramSum, tables: DeltaExpansion, symbolic: bool) -> tuple[Route, float]:
     """The route that is expected to be fastest, and its seconds."""
-    servings = [] if series.needs_list else RECURSIONS
-    best: tuple[Route, float] | None = None
-    for serving in [*servings, lambda *_: Listing(series, tables)]:
-        if route := serving(series.rules, series.observable, tables):
-            seconds = route.seconds(series.order, symbolic)
-            if best is None or seconds < best[1]:
-                best = route, seconds
-            if seconds < _QUICK_SECONDS:
-                break
-    assert best is not None
-    return best
+    servings = () if series.needs_list else RECURSIONS
+    serving = (serve(series.rules, series.observable, tables) for serve in servings)
+    timed: list[tuple[Route, float]] = []
+    for route in (next(filter(None, serving), None), Listing(series, tables)):
+        if route and all(seconds > _QUICK_SECONDS for _, seconds in timed):
+            timed.append((route, route.seconds(series.order, symbolic)))
+    return min(timed, key=lambda item: item[1])
 
 
 def prepared(

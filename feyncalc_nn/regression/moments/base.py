@@ -32,6 +32,7 @@ class KernelMoments:
     """The parts by order, for a connected graph of at most order + 1 edges."""
     _settings: dict[str, Any]
     _replicates: tuple["KernelMoments", ...] = ()
+    _mirrored: Callable[[], bool] = bool
     _known: dict[Graph, tuple[Any, ...]] = field(default_factory=dict)
 
     def cumulant(self, pairs: Sequence[Sequence[int]], classes: Sequence[int]) -> tuple[Any, ...]:
@@ -97,6 +98,11 @@ class KernelMoments:
             return Point(number, _checks.integer("each class index", indices[number], maximum=last))
 
         return graph((point(i), point(j)) for i, j in ends)
+
+
+def is_mirrored(moments: KernelMoments) -> bool:
+    """Whether it is known that moving a point to the other class only turns its entries' signs."""
+    return moments._mirrored()
 
 
 def jackknife_error(replicates: Sequence[Any]) -> Any:

@@ -49,15 +49,17 @@ def kernel_moments(
     kernel = LINEAR_REGRESSION if network is None else check_kernel(network)
     order, mean_shift = _checks.integer("order", order), _checks.boolean("mean_shift", mean_shift)
     affine = affine_form(kernel)
+    # The synthetic task's inputs have a fixed norm, and its classes are each other's negative.
+    synthetic = isinstance(task, SyntheticTask)
     overlaps: Overlaps
     match task:
         case Pool():
             return _measured(task, kernel, order, mean_shift or affine is not None)
         case SyntheticTask(p=p):
             overlaps = partial(overlap_cumulant, u=(2 * simplest_ratio(p) - 1) ** 2, dim=task.dim)
-            highest, fixed_norms = order if affine else MAX_EXPANDED_ORDER, True
+            highest = order if affine else MAX_EXPANDED_ORDER
         case _:
-            overlaps, fixed_norms = GaussianOverlaps(cast(GaussianMixture, task)), False
+            overlaps = GaussianOverlaps(cast(GaussianMixture, task))
             highest = MAX_MIXTURE_ORDER if affine else MAX_EXPANDED_MIXTURE_ORDER
     if order > highest:
         raise InputError(
@@ -67,12 +69,12 @@ def kernel_moments(
     if affine:
         scale, offset = map(simplest_ratio, affine)
         exact = partial(affine_parts, overlaps, scale, offset, order)
-        return KernelMoments(len(task.classes), order, exact, {"method": "exact"})
-    expanded = ExpandedParts(
-        overlaps, kernel, order, mean_shift=mean_shift, fixed_norms=fixed_norms
-    )
+        odd = partial(bool, synthetic and not offset)
+        return KernelMoments(len(task.classes), order, exact, {"method": "exact"}, _mirrored=odd)
+    expanded = ExpandedParts(overlaps, kernel, order, mean_shift=mean_shift, fixed_norms=synthetic)
     settings = {"method": "expanded", "mean_shift": mean_shift}
-    return KernelMoments(len(task.classes), order, expanded, settings)
+    mirrored = expanded.is_odd if synthetic else bool
+    return KernelMoments(len(task.classes), order, expanded, settings, _mirrored=mirrored)
 
 
 def _measured(pool: Pool, kernel: Kernel, order: int, mean_shift: bool) -> KernelMoments:

@@ -1,12 +1,13 @@
 """The kernel's cumulants as functions of the overlaps' cumulants."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from feyncalc_nn.kernels.jets import Exponents
 from feyncalc_nn.kernels.protocol import Kernel, taylor
 from feyncalc_nn.regression.moments.expansion import CumulantExpansion, arguments
-from feyncalc_nn.regression.moments.multigraphs import Edge, Graph, graph
+from feyncalc_nn.regression.moments.multigraphs import Edge, Graph, Point, graph
 
 Overlaps = Callable[[Graph], Any]
 """The joint cumulant of some overlaps."""
@@ -43,6 +44,14 @@ class ExpandedParts:
 
     def __call__(self, edges: Graph) -> Sequence[Any]:
         return [float(part) for part in self._expansion.cumulant(edges)]
+
+    def is_odd(self) -> bool:
+        """Whether, at fixed norms, the map between the two classes mirrors that within one."""
+        within, between = (self._taylor((Point(0, 0), Point(1, c))) for c in (0, 1))
+        return all(
+            math.isclose(within.get(n, 0), -((-1) ** sum(n)) * between.get(n, 0), rel_tol=1e-12)
+            for n in within.keys() | between.keys()
+        )
 
     def _overlap_cumulant(self, edges: Graph) -> float:
         return float(self._overlaps(edges))

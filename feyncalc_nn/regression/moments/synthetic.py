@@ -1,12 +1,11 @@
 """Exact cumulants of the overlaps on the synthetic task: Eq. (15) of Lindner et al. (2023)."""
 
-from collections import Counter
 from functools import cache
 from typing import Any
 
 from flint import fmpz_poly
 
-from feyncalc_nn.regression.moments.multigraphs import Graph, Point, graph, splits
+from feyncalc_nn.regression.moments.multigraphs import Graph
 
 
 def overlap_cumulant(edges: Graph, *, u: Any, dim: Any) -> Any:
@@ -16,24 +15,24 @@ def overlap_cumulant(edges: Graph, *, u: Any, dim: Any) -> Any:
     cumulant of one pixel. Class 1 is the negative of class 0, which only changes the sign.
     """
     sign = (-1) ** sum(a.class_index != b.class_index for a, b in edges)
-    unlabelled = graph((Point(a.number, 0), Point(b.number, 0)) for a, b in edges)
-    coefficients = _pixel_cumulant(unlabelled).coeffs()
+    masks = tuple(sorted((1 << a.number) ^ (1 << b.number) for a, b in edges))
+    coefficients = _pixel_cumulant(masks).coeffs()
     pixel = sum((int(c) * u**power for power, c in enumerate(coefficients)), 0 * u)
     return sign * pixel / dim ** (len(edges) - 1)
 
 
 @cache
-def _pixel_cumulant(edges: Graph) -> fmpz_poly:
-    """A polynomial in u, from the moments."""
-    cumulant = _pixel_moment(edges)
-    for number, block, rest in splits(edges):
-        if rest:
-            cumulant -= number * _pixel_cumulant(graph(block)) * _pixel_moment(rest)
+def _pixel_cumulant(products: tuple[int, ...]) -> fmpz_poly:
+    """A polynomial in u, from the moments. A product has a bit for each pixel of odd power.
+
+    A pixel's even powers are 1, and its odd powers have the mean ±√u.
+    """
+    first, *others = products
+    # Each block that holds the first product, with the product of the rest.
+    splits = [((first,), 0)]
+    for mask in others:
+        splits = [((*b, mask), rest) for b, rest in splits] + [(b, r ^ mask) for b, r in splits]
+    cumulant = fmpz_poly([1]).left_shift((first ^ splits[-1][1]).bit_count() // 2)
+    for block, rest in splits[1:]:
+        cumulant -= _pixel_cumulant(block).left_shift(rest.bit_count() // 2)
     return cumulant
-
-
-def _pixel_moment(edges: Graph) -> fmpz_poly:
-    """A pixel's even powers are 1, and its odd powers have the mean ±√u."""
-    degrees = Counter(point for edge in edges for point in edge)
-    odd = sum(degree % 2 for degree in degrees.values())
-    return fmpz_poly([0] * (odd // 2) + [1])

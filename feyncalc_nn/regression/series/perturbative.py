@@ -1,35 +1,42 @@
-"""The perturbation series as numbers: the same diagrams and reducer, on a kernel's moments.
+"""The perturbation series as numbers: the same sums as for a closed form, on a kernel's moments.
 
 No closed form is expanded, so many classes stay cheap. The coefficients are balls, whose precision
 is raised until every digit of a float is right; sizes of 10¹² and tiny ridges lose nothing.
 """
 
 import math
-from collections.abc import Sequence
+import weakref
+from collections.abc import Iterator, MutableMapping, Sequence
 from functools import cache
 from typing import Any
 
+import flint
 import numpy as np
 import sympy
 from numpy.typing import NDArray
 
 from feyncalc_nn import _checks
+from feyncalc_nn.engine.blocks.deferred import Deferred, filling_in
 from feyncalc_nn.engine.blocks.expansion import DeltaExpansion
-from feyncalc_nn.engine.blocks.patterns import Pattern, classed_partitions, symmetry_of
+from feyncalc_nn.engine.blocks.patterns import Pattern, smallest_pattern
 from feyncalc_nn.engine.blocks.series import Series
+from feyncalc_nn.engine.blocks.sums import Sums
 from feyncalc_nn.engine.fields.tensors import Cumulant, Index, Tensor
-from feyncalc_nn.engine.formulas.balls import ball, refine
+from feyncalc_nn.engine.formulas.balls import MAX_EXTRA_BITS, ball, refine
 from feyncalc_nn.engine.series.diagram_sum import DISORDERS, DiagramSum
 from feyncalc_nn.engine.series.routes import prepared
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.regression.moments.base import KernelMoments
+from feyncalc_nn.regression.moments.base import KernelMoments, is_mirrored
 from feyncalc_nn.regression.series.derive import model_of
-from feyncalc_nn.regression.series.kernel_blocks import is_connected, pairs_of
+from feyncalc_nn.regression.series.kernel_blocks import Pairs, is_connected, pairs_of
 from feyncalc_nn.regression.series.msrdj import KERNEL, OBSERVABLES, TARGETS
 
 Floats = NDArray[np.float64]
 
-MAX_NUMERIC_ORDER = 6
+MAX_NUMERIC_ORDER = 9
+
+_MAX_COMPARED = 4
+"""Through this order, two classes that are not known to be mirrored are compared entry by entry."""
 
 _ROUNDING = 1e-13
 """An eigenvalue below this share of the largest may be a zero that was rounded."""
@@ -53,21 +60,25 @@ def series_terms(
     _checks.choice("observable", observable, OBSERVABLES)
     order = _checks.integer("order", order, maximum=min(moments.order, MAX_NUMERIC_ORDER))
     _checks.choice("disorder", disorder, DISORDERS)
-    sizes = [list(column) for column in zip(*counts, strict=True)]
-    classes = list(range(moments.n_classes))
-    if order > 1 and _mirrored(moments, targets, order):
-        sizes, classes = [[sum(row) for row in counts]], [test_index]
-    series = _series(observable, order, disorder)
+    plans = _PLANS.setdefault(moments, {})
+    question = tuple(targets), test_index, observable, order, disorder
+    if question not in plans:
+        plans[question] = _plan(weakref.proxy(moments), *question)
+    numbers, sums = plans[question]
+    merged = len(numbers.sizes) < moments.n_classes
+    sizes = [[sum(row) for row in counts]] if merged else list(zip(*counts, strict=True))
+    # The terms of an order cancel by up to two powers of the size for each order.
+    lost = 2 * order * int(max(map(sum, counts), default=1)).bit_length()
 
     def compute() -> list[Any]:
-        # One size is held without an array, which would triple the time of each operation.
-        balls = [np.array([ball(count) for count in column], dtype=object) for column in sizes]
-        balls = [column[0] for column in balls] if len(counts) == 1 else balls
-        numbers = _Numbers(balls, moments, classes, targets, test_index, ridge, order)
-        advice = "Ask for a lower order or fewer classes."
-        sums = prepared(series, numbers, symbolic=False, advice=advice)
         totals = np.full((order + 1, len(counts)), ball(0), dtype=object)
-        for n, value in enumerate(sums.evaluate(lambda value: value)):
+        with flint.ctx.workprec(flint.ctx.prec + lost):
+            balls = [np.array([ball(count) for count in column], dtype=object) for column in sizes]
+            # One size is held without an array, which would triple the time of each operation.
+            balls = [column[0] for column in balls] if len(counts) == 1 else balls
+            unknowns = dict(zip(numbers.sizes, balls, strict=True)) | {numbers.ridge: ball(ridge)}
+            values = sums.evaluate(filling_in(unknowns))
+        for n, value in enumerate(values):
             parts = value.terms[: order + 1 - n] if isinstance(value, Series) else [value]
             for k, part in enumerate(parts):
                 totals[n + k] += part
@@ -137,26 +148,46 @@ def _series(observable: str, order: int, disorder: str) -> DiagramSum:
     return DiagramSum(model_of(observable), observable, order, disorder)
 
 
+_PLANS: MutableMapping[KernelMoments, dict[Any, tuple["_Numbers", Sums]]] = (
+    weakref.WeakKeyDictionary()
+)
+"""A curve, its limit and a scan ask the same question of one kernel, at other sizes and ridges."""
+
+
+def _plan(
+    moments: KernelMoments,
+    targets: Sequence[float],
+    test_index: int,
+    observable: str,
+    order: int,
+    disorder: str,
+) -> tuple["_Numbers", Sums]:
+    mirrored = order > 1 and _mirrored(moments, targets, order)
+    classes = [test_index] if mirrored else list(range(moments.n_classes))
+    numbers = _Numbers(moments, classes, targets, test_index, order)
+    series, advice = _series(observable, order, disorder), "Ask for a lower order or fewer classes."
+    with flint.ctx.workprec(MAX_EXTRA_BITS):
+        return numbers, prepared(series, numbers, symbolic=False, advice=advice)
+
+
 class _Numbers(DeltaExpansion):
     """Entries as balls, or as series of them through ``order`` where the moments are series.
 
-    The reducer's class c is class ``classes[c]`` of the task.
+    The sizes and the ridge are unknowns. The engine's class c is class ``classes[c]`` of the task.
     """
 
     def __init__(
         self,
-        sizes: Sequence[Any],
         moments: KernelMoments,
         classes: Sequence[int],
         targets: Sequence[float],
         test_index: int,
-        ridge: float,
         order: int,
     ) -> None:
-        super().__init__(sizes)
+        super().__init__([Deferred() for _ in classes])
         self.moments, self.classes, self.targets = moments, classes, targets
+        self.test_index, self.ridge, self.order = test_index, Deferred(), order
         self.expanded = moments.settings()["method"] == "expanded"
-        self.test_index, self.ridge, self.order = test_index, ridge, order
 
     def entry(self, tensor: Tensor, pattern: Pattern) -> Any:
         classes = tuple(self.classes[c] for c in pattern.classes)
@@ -171,7 +202,7 @@ class _Numbers(DeltaExpansion):
             return None
         balls = [ball(part) for part in parts]
         value = Series(balls, len(pairs) - 1) if self.expanded else balls[0]
-        return value + ball(self.ridge) if pattern.points == (0, 0) else value
+        return self.ridge + value if pattern.points == (0, 0) else value
 
     def independent(self, cumulant: Cumulant) -> bool:
         return True
@@ -196,16 +227,27 @@ def _mirrored(moments: KernelMoments, targets: Sequence[float], order: int) -> b
     """Whether two classes differ only by a sign for each index, so that one can stand for both."""
     if moments.n_classes != 2 or targets[0] != -targets[1]:
         return False
-    # Beyond the fifth cumulant no series is within the limits, and even listing them is slow.
-    for k in range(1, min(order, 4) + 2):
-        symmetry = symmetry_of(KERNEL.cumulant(k).symmetries)
-        for shape in filter(
-            is_connected, set(map(symmetry.canonical, classed_partitions(2 * k, 1)))
-        ):
-            plain = moments.cumulant(pairs_of(shape), shape.classes)
-            for classes in np.ndindex((2,) * len(shape.classes)):
-                sign = (-1) ** sum(classes[point] for point in shape.points)
-                parts = zip(plain, moments.cumulant(pairs_of(shape), classes), strict=True)
+    if is_mirrored(moments):
+        return True
+    if order > _MAX_COMPARED:
+        return False
+    shapes: set[Pairs] = {()}
+    for _ in range(order + 1):
+        shapes = {pairs_of(grown) for pairs in shapes for grown in _with_one_more(pairs)}
+        for pairs in shapes:
+            points = max(map(max, pairs)) + 1
+            plain = moments.cumulant(pairs, (0,) * points)
+            for classes in np.ndindex((2,) * points):
+                sign = (-1) ** sum(classes[one] + classes[other] for one, other in pairs)
+                parts = zip(plain, moments.cumulant(pairs, classes), strict=True)
                 if not all(math.isclose(sign * x, y, rel_tol=1e-12) for x, y in parts):
                     return False
     return True
+
+
+def _with_one_more(pairs: Pairs) -> Iterator[Pattern]:
+    """Each connected set of entries that has one more than these."""
+    points = max(map(max, pairs), default=0) + 1
+    for one in range(points):
+        for other in range(one, points + 1):
+            yield smallest_pattern([*pairs, (one, other)], [0] * (points + 1), KERNEL.symmetries)

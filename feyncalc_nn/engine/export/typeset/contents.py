@@ -6,6 +6,7 @@ from functools import cached_property
 
 import sympy
 
+from feyncalc_nn._progress import progress
 from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.export.typeset.dialects import Dialect
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings, Vocabulary
@@ -56,7 +57,14 @@ class Contents:
     @cached_property
     def shares(self) -> dict[Diagram, ClosedForm]:
         terms = self.derivation.terms if self.with_shares else ()
-        return {diagram: term.share(diagram) for term in terms for diagram in term.diagrams}
+        # The highest order comes first, so that a list that is too long is refused at once.
+        count, shares = sum(len(term.diagrams) for term in reversed(terms)), {}
+        with progress("shares of diagrams", count) as advance:
+            for term in terms:
+                for diagram in term.diagrams:
+                    shares[diagram] = term.share(diagram)
+                    advance()
+        return shares
 
     @property
     def forms(self) -> list[ClosedForm]:

@@ -39,7 +39,9 @@ def is_disordered(derivation: Derivation) -> bool:
 
 
 def heading(term: SeriesTerm) -> str:
-    remarks = [counted(len(term.diagrams), "diagram"), term.closed_form.caveat]
+    count = term.diagram_count
+    diagrams = "too many diagrams to count" if count is None else counted(count, "diagram")
+    remarks = [diagrams, term.closed_form.caveat]
     return f"Order {term.order} ({'; '.join(filter(None, remarks))})"
 
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from feyncalc_nn.engine.blocks.patterns import count_patterns
-from feyncalc_nn.engine.formulas.rational import Localisation, Ring
+from feyncalc_nn.engine.formulas.localisation import Localisation
 from feyncalc_nn.engine.recursions.schwinger_dyson.moves import Moves
 from feyncalc_nn.engine.recursions.schwinger_dyson.networks import Network
 from feyncalc_nn.engine.recursions.schwinger_dyson.sweep import Sweep
@@ -77,10 +77,8 @@ class Cost:
     def _on_polynomials(self, orders: int) -> list[float]:
         """The cost of summing each of the first orders in the symbols, as far as that is quick."""
         weights = self.moves.weights
-        ring = Ring(weights.inputs.values())
-        rationals = {value: ring.convert(value).cancelled() for value in weights.inputs.values()}
-        local = Localisation(ring, rationals.values())
-        values = Values(weights, lambda value: local.polynomial(rationals[value]))
+        local = Localisation(weights.inputs.values(), {}, (), kept=())
+        values = Values(weights, local.polynomial)
         costs: list[float] = []
 
         def count(value: Any, made: Sum) -> None:
