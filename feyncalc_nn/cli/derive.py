@@ -11,7 +11,7 @@ import typer
 import feyncalc_nn as fc
 from feyncalc_nn import _checks
 from feyncalc_nn.cli.common import JsonFlag, print_json
-from feyncalc_nn.errors import ReliabilityWarning
+from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 _NARROWEST, _WIDEST = 60, 100
 
@@ -35,6 +35,13 @@ def command(
     disorder: Annotated[
         str, typer.Option(metavar="KIND", help="The kernel's cumulants to keep: gaussian or all.")
     ] = "gaussian",
+    width: Annotated[
+        bool, typer.Option("--width", help="Derive the term in 1/n, for n units in each layer.")
+    ] = False,
+    linear: Annotated[
+        bool,
+        typer.Option("--linear", help="With --width: a deep linear network, and its 1/(n N_dim)."),
+    ] = False,
     large_size: Annotated[
         int | None, typer.Option(metavar="DEPTH", help="Expand each term through D^-DEPTH.")
     ] = None,
@@ -70,6 +77,7 @@ def command(
       feyncalc-nn derive --observable variance --diagrams variance.svg
       feyncalc-nn derive --blocks 2 --numpy mean.py --mathematica mean.wl
       feyncalc-nn derive --large-size 2 --json
+      feyncalc-nn derive --width --diagrams width.svg
     """
     from feyncalc_nn.cli.derive_files import Files
     from feyncalc_nn.engine.export.derivation_json import record
@@ -80,12 +88,19 @@ def command(
 
     if large_size is not None:
         _checks.integer("--large-size", large_size, maximum=MAX_DEPTH)
+    if linear and not width:
+        raise InputError("--linear belongs to --width")
     files = Files(latex, pdf, diagrams, numpy, mathematica, rename or [])
     with warnings.catch_warnings():
         # The notes are given after the formulas, so that they are the last thing on the screen.
         warnings.simplefilter("ignore", ReliabilityWarning)
         derivation = fc.derive(
-            observable, order=order, blocks=blocks, disorder=disorder, force=force
+            observable,
+            order=order,
+            blocks=blocks,
+            disorder=disorder,
+            force=force,
+            width="linear" if linear else width,
         )
     contents = Contents(derivation, large_size, with_shares=shares, pruned=pruned)
     if rename:

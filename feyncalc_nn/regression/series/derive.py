@@ -12,6 +12,7 @@ from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
 from feyncalc_nn.engine.series.model import Model
 from feyncalc_nn.errors import InputError
+from feyncalc_nn.regression.series.finite_width import linear_width_series, width_series
 from feyncalc_nn.regression.series.kernel_blocks import kernel_symbols
 from feyncalc_nn.regression.series.msrdj import OBSERVABLES, holds_kernel, msrdj_action
 
@@ -47,6 +48,7 @@ def derive(
     action: Action | None = None,
     prune: PruningRule | None = None,
     force: bool = False,
+    width: bool | str = False,
 ) -> Derivation:
     """Derive the closed form of an observable, order by order.
 
@@ -61,6 +63,10 @@ def derive(
         action: By default, `msrdj_action`.
         prune: A function that is given each diagram, and returns a reason to leave it out.
         force: Start a derivation that is estimated to be too large.
+        width: True derives the mean or posterior-variance of a Bayesian network with n units in
+            each hidden layer, on fixed blocks: order 1 is the term in 1/n. "linear" derives that
+            term for a deep linear network, as a series in the variability of the data: order 1 is
+            the term in 1/(n N_dim).
 
     Returns:
         The action, its Feynman rules, and the diagrams and closed form of each order.
@@ -68,8 +74,21 @@ def derive(
     >>> fc.derive("mean", order=0).total().expression
     D*b*y/(D*b + a - b)
     """
-    series = DiagramSum(model_of(observable, action, blocks), observable, order, disorder, prune)
-    return engine.derive(series, force=force)
+    if width is False:
+        model = model_of(observable, action, blocks)
+        series = DiagramSum(model, observable, order, disorder, prune)
+    elif action is not None or prune is not None or isinstance(blocks, Blocks):
+        raise InputError("width brings its own action, so it takes no action, prune or Blocks")
+    elif width is True:
+        series = width_series(observable, order, blocks, disorder)
+    elif isinstance(width, str) and width == "linear":
+        series = linear_width_series(observable, order, blocks, disorder)
+    else:
+        raise InputError(f"width must be True or 'linear', not {width!r}; n stays a symbol")
+    derivation = engine.derive(series, force=force)
+    if width:
+        derivation.settings["width"] = width
+    return derivation
 
 
 def enumerate_diagrams(
