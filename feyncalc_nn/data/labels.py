@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from feyncalc_nn._arrays import Indices
+from feyncalc_nn._arrays import MAX_MAGNITUDE, Floats, Indices
 from feyncalc_nn.data.limits import MAX_CLASSES, check_classes
 from feyncalc_nn.errors import InputError
 
@@ -56,6 +56,14 @@ def describe(labels: Sequence[Label]) -> str:
     return shown if len(labels) <= _LABELS_SHOWN else f"{shown}, … ({len(labels):,} in all)"
 
 
+def name_for_all(classes: Sequence[Label]) -> str:
+    """The test class that stands for every class: "all", unless a class has that label."""
+    name = "all"
+    while name in [_meaning(label) for label in classes]:
+        name += "*"
+    return name
+
+
 def _meaning(label: Label) -> Label:
     """What a label stands for, however it was typed: "4", "4.0" and 4 agree."""
     if not isinstance(label, str):
@@ -99,6 +107,20 @@ def _label_per_point(y: Any, points: int) -> list[Label]:
     return [plain_label(f"y[{row}]", value) for row, value in enumerate(array.ravel())]
 
 
+def continuous_targets(y: Any, points: int) -> Floats:
+    """One real number for each point."""
+    labels = _label_per_point(y, points)
+    for row, label in enumerate(labels):
+        if isinstance(label, str):
+            raise InputError(
+                f"targets 'values' needs numbers, but y[{row}] is the text {label!r}; "
+                "for classes, give targets 'one-hot'"
+            )
+        if abs(label) > MAX_MAGNITUDE:
+            raise InputError(f"y[{row}] must be at most {MAX_MAGNITUDE:g} in size; rescale it")
+    return np.array(labels, dtype=float)
+
+
 def select_classes(y: Any, points: int, classes: Any) -> tuple[tuple[Label, ...], Indices, Indices]:
     """The chosen classes, the rows that belong to them, and each such row's class index.
 
@@ -113,7 +135,8 @@ def select_classes(y: Any, points: int, classes: Any) -> tuple[tuple[Label, ...]
     elif len(present) > MAX_CLASSES:
         raise InputError(
             f"the labels take {len(present):,} different values, but a task can have at most "
-            f"{MAX_CLASSES} classes; check that these are the labels, or pick some with classes"
+            f"{MAX_CLASSES} classes; give --targets values if they are a quantity to be predicted. "
+            "Otherwise check that these are the labels, or pick some with classes"
         )
     chosen = distinct_labels(present)
     position = {label: index for index, label in enumerate(chosen)}

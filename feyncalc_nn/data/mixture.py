@@ -12,7 +12,7 @@ from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.labels import Label, distinct_labels, listed, plain_label
 from feyncalc_nn.data.limits import MAX_MIXTURE_DIM, check_classes, check_values
 from feyncalc_nn.data.pool import Pool
-from feyncalc_nn.data.task import class_roles, data_settings
+from feyncalc_nn.data.task import Targets, class_roles, data_settings
 from feyncalc_nn.errors import InputError
 
 
@@ -55,9 +55,9 @@ class GaussianMixture(GenerativeTask):
         covariances: The Σ_c, of shape (classes, dim, dim), or one (dim, dim) matrix for all
             classes. They must be symmetric and positive semi-definite, and may be singular.
         classes: A label for each class; by default 0, 1, ….
-        targets: The value to be learnt for each class; (−1, 1) by default for two classes.
+        targets: The value to be learnt for each class, or "one-hot"; (−1, 1) for two classes.
         fractions: Each class's share of the training set; by default equal.
-        test_class: The label of the test point's class; by default the first.
+        test_class: The label of the test point's class, or "all"; by default the first.
 
     >>> fc.GaussianMixture([[1, 0], [-1, 0]], np.eye(2), fractions=[0.7, 0.3]).counts(10)
     (7, 3)
@@ -73,7 +73,7 @@ class GaussianMixture(GenerativeTask):
         covariances: ArrayLike,
         *,
         classes: Sequence[Label] | None = None,
-        targets: Sequence[float] | None = None,
+        targets: Targets = None,
         fractions: Sequence[float] | None = None,
         test_class: Label | None = None,
     ) -> None:
@@ -104,6 +104,8 @@ class GaussianMixture(GenerativeTask):
             raise InputError(f"only a Pool can be Gaussianised, not a {type(pool).__name__}")
         if pool.inputs is None:
             raise InputError("a Gram matrix cannot be Gaussianised: that needs the pool's inputs")
+        if pool.values is not None:
+            raise InputError("targets 'values' cannot be Gaussianised: they have no classes to fit")
         _check_size(len(pool.classes), pool.inputs.shape[1])
         means, covariances = [], []
         for label, members in zip(pool.classes, pool.members, strict=True):

@@ -19,10 +19,18 @@ from feyncalc_nn._arrays import (
     real_array,
 )
 from feyncalc_nn.data.covariance import check_definite, symmetrise
-from feyncalc_nn.data.labels import Label, select_classes
+from feyncalc_nn.data.labels import Label, continuous_targets, select_classes
 from feyncalc_nn.data.limits import check_values
 from feyncalc_nn.data.preprocess import METHODS, preprocess_gram, preprocess_inputs, record
-from feyncalc_nn.data.task import Task, per_class
+from feyncalc_nn.data.task import (
+    VALUES,
+    Targets,
+    Task,
+    class_targets,
+    per_class,
+    refuse_class_roles,
+    tested_classes,
+)
 from feyncalc_nn.errors import InputError
 
 
@@ -38,11 +46,14 @@ class Pool(Task):
 
     Args:
         X: One row per point. Further axes, as of images, are flattened. The pool keeps a copy.
-        y: One label per point: numbers or text.
+        y: One label per point: numbers or text. With the targets "values", its target.
         classes: The labels to keep, in the order of ``targets``. By default all, sorted.
         targets: The value to be learnt for each class; (−1, 1) by default for two classes.
+            "one-hot" gives each class an output of its own, 1 or 0. "values" takes ``y`` as a
+            continuous target: there are then no classes, and every unseen point is a test point.
         fractions: Each class's share of a training set. By default equal, whatever the pool holds.
-        test_class: The label of the test point's class; by default the first.
+        test_class: The label of the test point's class; by default the first. "all" averages over
+            the classes, weighted by ``fractions``.
         preprocess: none, centre, standardise or sphere, fitted on the points that are kept.
 
     Attributes:
@@ -50,6 +61,7 @@ class Pool(Task):
             (points, dim) array; None for a Gram matrix.
         members: For each class, the positions of its points.
         norms: Each point's overlap with itself, x·x/N_dim.
+        values: Each point's continuous target; None if the points have classes.
 
     >>> fc.Pool([[1, 1], [2, 0], [0, -2]], ["a", "b", "a"]).overlaps([0], [1, 2]).tolist()
     [[1.0, -1.0]]
@@ -58,6 +70,7 @@ class Pool(Task):
     inputs: Floats | None
     members: tuple[Indices, ...]
     norms: Floats
+    values: Floats | None
     _matrix: Floats
     _class_indices: Indices
 
@@ -67,7 +80,7 @@ class Pool(Task):
         y: ArrayLike,
         *,
         classes: Sequence[Label] | None = None,
-        targets: Sequence[float] | None = None,
+        targets: Targets = None,
         fractions: Sequence[float] | None = None,
         test_class: Label | None = None,
         preprocess: str = "none",
@@ -78,9 +91,10 @@ class Pool(Task):
             raise InputError(
                 f"X must have one row of features for each point, but its shape is {array.shape}"
             )
-        chosen, rows, class_indices = select_classes(y, len(array), classes)
         dim = array[0].size
-        super().__init__(chosen, dim, targets, fractions, test_class)
+        rows, class_indices = self._label(
+            y, len(array), dim, classes, targets, fractions, test_class
+        )
         check_values("X", (len(rows), dim))
         kept = np.ascontiguousarray(array[rows], dtype=np.float64)
         check_finite("X", kept, rows)
@@ -95,7 +109,7 @@ class Pool(Task):
         y: ArrayLike,
         *,
         classes: Sequence[Label] | None = None,
-        targets: Sequence[float] | None = None,
+        targets: Targets = None,
         fractions: Sequence[float] | None = None,
         test_class: Label | None = None,
         preprocess: str = "none",
@@ -110,9 +124,10 @@ class Pool(Task):
         array = real_array("gram", gram)
         if array.ndim != 2 or array.shape[0] != array.shape[1] or array.size == 0:
             raise InputError(f"gram must be a square matrix, but its shape is {array.shape}")
-        chosen, rows, class_indices = select_classes(y, len(array), classes)
         pool = cls.__new__(cls)
-        Task.__init__(pool, chosen, None, targets, fractions, test_class)
+        rows, class_indices = pool._label(
+            y, len(array), None, classes, targets, fractions, test_class
+        )
         check_values("gram", (len(rows), len(rows)))
         kept = np.ascontiguousarray(array[np.ix_(rows, rows)], dtype=np.float64)
         check_finite("gram", kept, rows, rows, limit=MAX_MAGNITUDE**2)
@@ -121,6 +136,28 @@ class Pool(Task):
         preprocess_gram(kept, preprocess, rows)
         pool._hold(kept, class_indices, {"data": "gram", **record(preprocess, len(rows))})
         return pool
+
+    def _label(
+        self,
+        y: ArrayLike,
+        points: int,
+        dim: int | None,
+        classes: Sequence[Label] | None,
+        targets: Targets,
+        fractions: Sequence[float] | None,
+        test_class: Label | None,
+    ) -> tuple[Indices, Indices]:
+        """Set what is to be learnt. Returns the rows to keep, and the class index of each."""
+        if isinstance(targets, str) and targets == VALUES:
+            refuse_class_roles(classes=classes, fractions=fractions, test_class=test_class)
+            # To the theories and the simulation, all the points are one class.
+            Task.__init__(self, ("all",), dim, [0], None, None)
+            self._set(targets=VALUES, values=continuous_targets(y, points))
+            return np.arange(points), np.zeros(points, dtype=np.intp)
+        chosen, rows, class_indices = select_classes(y, points, classes)
+        Task.__init__(self, chosen, dim, targets, fractions, test_class)
+        self._set(values=None)
+        return rows, class_indices
 
     def __len__(self) -> int:
         return len(self._matrix)
@@ -143,11 +180,12 @@ class Pool(Task):
         """Each class's training points among ``size``; refused unless a test point is left."""
         counts = super().counts(size)
         for c, (count, members) in enumerate(zip(counts, self.members, strict=True)):
-            tested = c == self.test_index
+            tested = c in tested_classes(self)
             if count + tested > len(members):
+                of_class = f" of class {self.classes[c]!r}" if self.values is None else ""
                 raise InputError(
-                    f"sizes: {sum(counts):,} needs {count:,} training points "
-                    f"{'and a test point ' if tested else ''}of class {self.classes[c]!r}, "
+                    f"sizes: {sum(counts):,} needs {count:,} training points"
+                    f"{' and a test point' if tested else ''}{of_class}, "
                     f"but the pool has only {len(members):,}"
                 )
         return counts
@@ -170,13 +208,16 @@ class Pool(Task):
         step = {"from": [len(members) for members in self.members], "seed": seed}
         steps = [*self._origin.get("subsampled", []), step]
         smaller = copy.copy(self)
+        smaller._set(values=None if self.values is None else self.values[rows])
         smaller._hold(matrix, self._class_indices[rows], {**self._origin, "subsampled": steps})
         return smaller
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the preprocessed points and of their classes, whatever file they came from."""
-        return fingerprint(self._matrix, self._class_indices)
+        """A hash of the preprocessed points and of their labels, whatever file they came from."""
+        return fingerprint(
+            self._matrix, self._class_indices if self.values is None else self.values
+        )
 
     def _hold(self, matrix: Floats, class_indices: Indices, origin: dict[str, Any]) -> None:
         """Take ownership of the inputs or, where there is no ``dim``, of the Gram matrix."""
@@ -204,6 +245,19 @@ def with_origin(pool: Pool, origin: dict[str, Any]) -> Pool:
     recorded = copy.copy(pool)
     recorded._set(_origin={**pool._origin, **origin})
     return recorded
+
+
+def point_targets(pool: Pool, rows: Indices) -> Floats:
+    """The targets of the points at ``rows``, with the outputs along a new last axis."""
+    if pool.values is not None:
+        return pool.values[rows, None]
+    return class_targets(pool)[pool._class_indices[rows]]
+
+
+def target_magnitude(task: Task) -> float:
+    """The largest target, in absolute value."""
+    values = task.values if isinstance(task, Pool) else None
+    return float(np.abs(class_targets(task) if values is None else values).max())
 
 
 def _pick(positions: Indices, index: Any) -> Indices:

@@ -8,6 +8,7 @@ from feyncalc_nn import _checks
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.labels import Label
+from feyncalc_nn.data.task import Targets
 
 
 class SyntheticTask(GenerativeTask):
@@ -21,9 +22,9 @@ class SyntheticTask(GenerativeTask):
     Args:
         p: 0.5 makes the classes indistinguishable, and 1 removes all variability.
         dim: The number of pixels, N_dim. It may be odd; the overlaps do not depend on the split.
-        targets: The value to be learnt for each class.
+        targets: The value to be learnt for each class, or "one-hot".
         fractions: Each class's share of the training set; by default equal.
-        test_class: The class of the test point; by default 0.
+        test_class: The class of the test point, or "all"; by default 0.
 
     >>> fc.SyntheticTask(p=1, dim=4).sample(np.random.default_rng(0), 0, 1).tolist()
     [[1.0, 1.0, -1.0, -1.0]]
@@ -36,7 +37,7 @@ class SyntheticTask(GenerativeTask):
         p: float = 0.8,
         dim: int = 50,
         *,
-        targets: Sequence[float] | None = (-1, 1),
+        targets: Targets = (-1, 1),
         fractions: Sequence[float] | None = None,
         test_class: Label | None = None,
     ) -> None:

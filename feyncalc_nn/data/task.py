@@ -8,13 +8,16 @@ from typing import Any, Self
 import numpy as np
 
 from feyncalc_nn import _checks
-from feyncalc_nn._arrays import MAX_MAGNITUDE
+from feyncalc_nn._arrays import MAX_MAGNITUDE, Floats
 from feyncalc_nn._exact import simplest_ratio
-from feyncalc_nn.data.labels import Label, describe, find_label, listed
+from feyncalc_nn.data.labels import Label, describe, find_label, listed, name_for_all
 from feyncalc_nn.errors import InputError
 
 FRACTION_TOLERANCE = 1e-6
 """How far the fractions' sum may be from 1, so that a third can be typed as 0.3333333."""
+
+ONE_HOT, VALUES = "one-hot", "values"
+Targets = Sequence[float] | str | None
 
 
 def per_class(name: str, values: Any, classes: Sequence[Label]) -> list[Any]:
@@ -28,12 +31,26 @@ def per_class(name: str, values: Any, classes: Sequence[Label]) -> list[Any]:
     return items
 
 
-def _targets(targets: Any, classes: Sequence[Label]) -> tuple[float, ...]:
+def _targets(targets: Any, classes: Sequence[Label]) -> tuple[float, ...] | str:
+    if isinstance(targets, str):
+        if targets == VALUES:
+            raise InputError("targets 'values' needs a pool that is made from those values")
+        if targets != ONE_HOT:
+            raise InputError(
+                f"targets must be a list with one item per class, 'one-hot' or 'values', "
+                f"not {targets!r}"
+            )
+        if len(classes) < 2:
+            raise InputError(
+                f"targets 'one-hot' needs at least two classes, but there is only {classes[0]!r}"
+            )
+        return targets
     if targets is None:
         if len(classes) != 2:
             raise InputError(
                 f"targets are required unless there are exactly two classes, and here the classes "
-                f"are {describe(classes)}; give one target for each, or pick two with classes"
+                f"are {describe(classes)}; give --targets one-hot to tell them apart, --targets "
+                "values if the labels are a quantity, one target for each, or pick two with classes"
             )
         return (-1.0, 1.0)
     return tuple(
@@ -55,21 +72,32 @@ def _fractions(fractions: Any, classes: Sequence[Label]) -> tuple[float, ...]:
     return tuple(shares if math.isclose(total, 1, rel_tol=1e-15) else (s / total for s in shares))
 
 
+def _test_index(test_class: Any, classes: Sequence[Label]) -> int | None:
+    if test_class is None:
+        return 0
+    if isinstance(test_class, str) and test_class == name_for_all(classes):
+        return None
+    try:
+        return find_label("test_class", test_class, classes)
+    except InputError as error:
+        raise InputError(f"{error}. {name_for_all(classes)!r} averages over them") from None
+
+
 class Task:
     """Regression on class labels. Tasks are immutable; ``replace`` makes a changed copy.
 
     Attributes:
         classes: The label of each class.
-        targets: The value to be learnt for each class.
+        targets: The value to be learnt for each class, or "one-hot", or "values".
         fractions: Each class's share of the training set.
-        test_index: The position in ``classes`` of the test point's class.
+        test_index: The position in ``classes`` of the test point's class; None for all classes.
         dim: The input dimension N_dim, or None if only a Gram matrix is known.
     """
 
     classes: tuple[Label, ...]
-    targets: tuple[float, ...]
+    targets: tuple[float, ...] | str
     fractions: tuple[float, ...]
-    test_index: int
+    test_index: int | None
     dim: int | None
     _origin: dict[str, Any]
     """Where the inputs come from. The key ``data`` names the kind or the source."""
@@ -78,7 +106,7 @@ class Task:
         self,
         classes: tuple[Label, ...],
         dim: int | None,
-        targets: Sequence[float] | None,
+        targets: Targets,
         fractions: Sequence[float] | None,
         test_class: Label | None,
     ) -> None:
@@ -87,7 +115,7 @@ class Task:
             dim=dim,
             targets=_targets(targets, classes),
             fractions=_fractions(fractions, classes),
-            test_index=0 if test_class is None else find_label("test_class", test_class, classes),
+            test_index=_test_index(test_class, classes),
         )
 
     def counts(self, size: int) -> tuple[int, ...]:
@@ -109,19 +137,22 @@ class Task:
     def replace(
         self,
         *,
-        targets: Sequence[float] | None = None,
+        targets: Targets = None,
         fractions: Sequence[float] | None = None,
         test_class: Label | None = None,
     ) -> Self:
         """The same data with other ``targets``, ``fractions`` or ``test_class``, not copied."""
         other = copy.copy(self)
+        if self.targets == VALUES:
+            refuse_class_roles(targets=targets, fractions=fractions, test_class=test_class)
+            return other
         Task.__init__(
             other,
             self.classes,
             self.dim,
             self.targets if targets is None else targets,
             self.fractions if fractions is None else fractions,
-            self.classes[self.test_index] if test_class is None else test_class,
+            _test_class(self) if test_class is None else test_class,
         )
         return other
 
@@ -167,5 +198,46 @@ def data_settings(task: Task) -> dict[str, Any]:
 
 def class_roles(task: Task) -> dict[str, Any]:
     """The classes and what they stand for, as JSON, and as the arguments of a new task."""
-    lists = {name: list(getattr(task, name)) for name in ("classes", "targets", "fractions")}
-    return {**lists, "test_class": task.classes[task.test_index]}
+    if task.targets == VALUES:
+        return {"targets": VALUES}
+    return {
+        "classes": list(task.classes),
+        "targets": task.targets if task.targets == ONE_HOT else list(task.targets),
+        "fractions": list(task.fractions),
+        "test_class": _test_class(task),
+    }
+
+
+def _test_class(task: Task) -> Label:
+    return name_for_all(task.classes) if task.test_index is None else task.classes[task.test_index]
+
+
+def refuse_class_roles(**roles: Any) -> None:
+    """Continuous targets have no classes. The roles that only restate this are let through."""
+    restated = {"targets": VALUES, "test_class": "all"}
+    for name, role in roles.items():
+        if role is not None and not (isinstance(role, str) and role == restated.get(name)):
+            raise InputError(f"{name} cannot be given with targets 'values', which have no classes")
+
+
+def tested_classes(task: Task) -> dict[int, float]:
+    """The position of each class that supplies test points, and its weight in the average."""
+    if task.test_index is not None:
+        return {task.test_index: 1.0}
+    return {c: share for c, share in enumerate(task.fractions) if share}
+
+
+def with_all_classes(task: Task) -> Task:
+    return task.replace(test_class="all" if task.targets == VALUES else name_for_all(task.classes))
+
+
+def output_count(task: Task) -> int:
+    """The numbers that are predicted at each point."""
+    return len(task.classes) if task.targets == ONE_HOT else 1
+
+
+def class_targets(task: Task) -> Floats:
+    """The target of each class, as (classes, outputs). Continuous targets have none."""
+    if task.targets == ONE_HOT:
+        return np.eye(len(task.classes))
+    return np.array(task.targets, dtype=float)[:, None]
