@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from feyncalc_nn._arrays import Floats, Indices
-from feyncalc_nn.kernels.protocol import Kernel
+from feyncalc_nn.kernels.protocol import Kernel, input_form
 
 FEWEST_ENTRIES, MOST_ENTRIES = 2**17, 2**21
 """The fewest entries that are worth a call of the kernel map, and the most that it is given."""
@@ -19,6 +19,7 @@ class Points(Protocol):
     """Inputs that are known by their overlaps, as a ``Pool``'s are."""
 
     norms: Floats
+    inputs: Floats | None
 
     def overlaps(self, rows: Indices, columns: Indices) -> Floats: ...
 
@@ -58,6 +59,9 @@ def pool_gram(
 
     With ``fewest=0`` the scratch arrays stay a fixed share of even a small symmetric matrix.
     """
+    if (from_inputs := input_form(kernel)) and pool.inputs is not None:
+        left = pool.inputs[rows]
+        return from_inputs(left, left if columns is None else pool.inputs[columns])
     if columns is None:
         return map_overlaps(kernel, pool.overlaps(rows, rows), pool.norms[rows], fewest=fewest)
     matrix = np.empty((len(rows), len(columns)))

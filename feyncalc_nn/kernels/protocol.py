@@ -1,5 +1,6 @@
 """What the theories and simulations ask of a kernel. ``Network`` is one."""
 
+from collections.abc import Callable
 from functools import singledispatch
 from typing import Any, Protocol, runtime_checkable
 
@@ -14,7 +15,8 @@ class Kernel(Protocol):
     """A positive semi-definite K(x, x′) that sees its inputs only through their overlaps.
 
     The arguments are floats or arrays, and broadcast. A kernel may also have an attribute
-    ``affine`` (see ``affine_form``), and may register its derivatives with ``taylor``.
+    ``affine`` (see ``affine_form``) or ``from_inputs`` (see ``input_form``), and may register its
+    derivatives with ``taylor``, and its dependence on the inputs' dimension with ``for_inputs``.
     """
 
     def kernel_map(self, overlap: Any, norm_a: Any, norm_b: Any, /) -> np.ndarray:
@@ -30,8 +32,19 @@ class Kernel(Protocol):
 def check_kernel(kernel: Any) -> Kernel:
     """The argument that users know as ``network``."""
     if isinstance(kernel, type) or not isinstance(kernel, Kernel):
-        raise InputError(f"network must be a Network, not {kernel!r}")
+        raise InputError(f"network must be a Network or a PairwiseKernel, not {kernel!r}")
     return kernel
+
+
+@singledispatch
+def for_inputs(kernel: Kernel, dim: int | None, *, binary: bool) -> Kernel:
+    """The kernel for inputs of ``dim`` features, which are all ±1 if ``binary``."""
+    return kernel
+
+
+def input_form(kernel: Kernel) -> Callable[[np.ndarray, np.ndarray], np.ndarray] | None:
+    """For a kernel that the overlaps do not fix, its matrix between two arrays of inputs."""
+    return getattr(kernel, "from_inputs", None)
 
 
 def affine_form(kernel: Kernel) -> tuple[float, float] | None:
