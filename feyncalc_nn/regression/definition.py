@@ -9,14 +9,15 @@ import numpy as np
 from feyncalc_nn import _checks
 from feyncalc_nn.data.generative import GenerativeTask
 from feyncalc_nn.data.pool import Pool
-from feyncalc_nn.data.task import Task
+from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.data.task import ONE_HOT, VALUES, Task, class_targets, tested_classes
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.network import Network
-from feyncalc_nn.kernels.protocol import Kernel, check_kernel
+from feyncalc_nn.kernels.protocol import Kernel, check_kernel, for_inputs
 
 LINEAR_REGRESSION: Network = Network()
 VARIANCES = ("variance", "training-variance", "test-variance")
-OBSERVABLES = ("mean", *VARIANCES, "posterior-variance", "loss", "error")
+OBSERVABLES = ("mean", *VARIANCES, "posterior-variance", "loss", "training-loss", "error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,21 +25,60 @@ class Regression:
     """y* = K_*α (K + ridge)⁻¹_αβ y_β, Eq. (23) of Lindner et al. (2023), on a task's data.
 
     It is checked when it is made, and by ``dataclasses.replace``, so no receiver checks it again.
+    ``label_noise`` is the variance of the Gaussian noise on each training target.
     """
 
     task: Task
     kernel: Kernel
     ridge: float
+    label_noise: float = 0.0
 
     def __post_init__(self) -> None:
         check_task(self.task)
-        check_kernel(self.kernel)
-        object.__setattr__(self, "ridge", check_ridge(self.ridge))
+        vars(self).update(
+            kernel=kernel_on(self.task, self.kernel),
+            ridge=check_ridge(self.ridge),
+            label_noise=_checks.real("label_noise", self.label_noise, minimum=0),
+        )
 
     def settings(self) -> dict[str, Any]:
         """The regression as JSON, under the names of the user's arguments."""
         task, network = self.task.settings(), self.kernel.settings()
-        return {"task": task, "network": network, "ridge": self.ridge}
+        noise = {"label_noise": self.label_noise} if self.label_noise else {}
+        return {"task": task, "network": network, "ridge": self.ridge, **noise}
+
+
+def kernel_on(task: Task, kernel: Any) -> Kernel:
+    """The checked kernel, told what it needs to know of the task's inputs."""
+    return for_inputs(check_kernel(kernel), task.dim, binary=isinstance(task, SyntheticTask))
+
+
+def check_observable(observable: Any, task: Task) -> str:
+    if _checks.choice("observable", observable, OBSERVABLES) == "error" and task.targets == VALUES:
+        raise InputError(
+            "error counts wrong classes, and targets 'values' have none; ask for the loss"
+        )
+    return observable
+
+
+def scalar_parts(task: Task, observable: str) -> list[tuple[float, Task]]:
+    """Tasks with one test class and one output, whose weighted sum gives the observable.
+
+    The prediction is linear in the targets, so each one-hot output is a regression of its own.
+    The list is empty where there is no such sum.
+    """
+    if task.targets == VALUES or observable == "training-loss":
+        return []
+    outputs = class_targets(task).T
+    if task.targets == ONE_HOT and observable == "error":
+        # Two outputs are compared by their difference.
+        outputs = np.diff(outputs, axis=0) if len(outputs) == 2 else outputs[:0]
+    own_only = len(outputs) > 1 and observable in ("mean", "posterior-variance")
+    return [
+        (weight, task.replace(targets=targets.tolist(), test_class=task.classes[c]))
+        for c, weight in tested_classes(task).items()
+        for targets in (outputs[c, None] if own_only else outputs)
+    ]
 
 
 def check_ridge(ridge: Any) -> float:

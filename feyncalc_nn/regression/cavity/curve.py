@@ -10,7 +10,7 @@ import numpy as np
 
 from feyncalc_nn._progress import progress
 from feyncalc_nn.data.task import Task
-from feyncalc_nn.regression.cavity.observables import NoSolution
+from feyncalc_nn.regression.cavity.ladder import NoSolution
 from feyncalc_nn.regression.cavity.pool import PoolSolver
 from feyncalc_nn.regression.cavity.report import CavityCurve, SizeRecord, report
 from feyncalc_nn.regression.cavity.solver import Solver
@@ -107,9 +107,8 @@ def _add(solver: Solver, point: SizeRecord, names: Sequence[str]) -> None:
     distance = solver.distance_to_peak(point.counts)
     if distance < AT_PEAK:
         raise NoSolution("that is the interpolation peak, where the variance diverges")
-    cavity = solver.solve(point.counts)
-    sample = solver.observe(cavity, {"mean", *names})
-    if not np.isfinite(list(sample.values())).all():
+    sample, dominated = solver.measure(point.counts, set(names))
+    if not np.isfinite(np.hstack(list(sample.values()))).all():
         raise NoSolution("the value overflows")
     point.samples.append(sample)
     if distance < NEAR_PEAK:
@@ -117,7 +116,7 @@ def _add(solver: Solver, point: SizeRecord, names: Sequence[str]) -> None:
             "D = {} is close to the interpolation peak, where the resummed variance, "
             "loss and error can be off by 10% or far more. Simulate, or raise the ridge."
         )
-    if solver.dominated_by_rare_inputs(cavity):
+    if dominated:
         point.doubts.setdefault(
             "At D = {} a few rare inputs dominate the fit, so the resummed value is "
             "doubtful: a variance can be off severalfold. Simulate, or raise the ridge."

@@ -8,7 +8,7 @@ import numpy as np
 
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.kernels.effective_ridge import effective_ridge
-from feyncalc_nn.regression.cavity.observables import NoSolution
+from feyncalc_nn.regression.cavity.ladder import NoSolution
 
 MAX_ITERATIONS = 100
 _HISTORY = 5
@@ -29,19 +29,19 @@ class Modes:
     degeneracies: Floats
     rest: float
 
-    def kappa(self, size: int, ridge: float) -> float:
+    def kappa(self, size: float, ridge: float) -> float:
         """The effective ridge."""
         return effective_ridge(
             self.eigenvalues, self.degeneracies, size=size, ridge=ridge + self.rest
         )
 
-    def unlearnt(self, size: int, ridge: float) -> float:
+    def unlearnt(self, size: float, ridge: float) -> float:
         """κ − s, summed so that a large ridge does not round it away."""
         kappa = self.kappa(size, ridge)
         left = self.eigenvalues / (1 + size * self.eigenvalues / kappa)
         return self.rest + float(self.degeneracies @ left)
 
-    def distance_to_peak(self, size: int, ridge: float) -> float:
+    def distance_to_peak(self, size: float, ridge: float) -> float:
         """How many samples lie between ``size`` and the interpolation peak.
 
         The variance grows as 1/(1 − γ), with γ = Σ L²/D and L = Dλ/(κ + Dλ). For N equal modes

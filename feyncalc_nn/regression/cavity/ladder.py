@@ -1,6 +1,6 @@
-"""From the solved cavity equations to the observables.
+"""The solution of the cavity equations, and the variances that follow from it.
 
-A *site* is a point of a pool, or a shell of equivalent inputs. Adding a training point at site j
+A *site* is a row of a pool with its copies, or a shell of equivalent inputs. A training point at j
 moves the prediction at site i by g_ij e_j/κ_j. Here g is the posterior covariance without either
 point, e_j = y_j − f_j is the residual, and κ_j = s + h_j is the ridge plus the cavity variance.
 Summing the squares of these moves over the ladder diagrams gives every variance.
@@ -10,15 +10,36 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, gmres
-from scipy.special import ndtr
 
-from feyncalc_nn._arrays import Floats
+from feyncalc_nn._arrays import Floats, Indices
 
 _LADDER_TOLERANCE = 1e-8
+_ENTRIES_AT_ONCE = 2**16
+_ITERATED_COLUMNS = 4
+"""For more right-hand sides, a factorisation is faster."""
 
 
 class NoSolution(ArithmeticError):
     """The equations give no answer. The message says why, as a clause."""
+
+
+@dataclass(frozen=True)
+class Encounters:
+    """The ways in which a point meets the training set, which may hold copies of it.
+
+    Attributes:
+        site: The point's site.
+        weight: The chance of the site within its class, times that of the copies.
+        copies: n, the copies in the training set.
+        kept: k, the share of the site's residual that they leave: s/(s + n h).
+        learnt: 1 − k.
+    """
+
+    site: Indices
+    weight: Floats
+    copies: Floats
+    kept: Floats
+    learnt: Floats
 
 
 @dataclass(frozen=True)
@@ -30,10 +51,15 @@ class Cavity:
         counts: The training points n_c of each class.
         weights: The chance π_i of site i within its class.
         scatter: The variance of the number of training points at site i, if it were independent.
-        kappa: κ_i.
-        targets: y_i.
-        mean: f_i, the mean over training sets of the prediction at an unseen point of site i.
+        exposure: The mean number of them, or what stands for it in passing on label noise.
+        saturation: ``scatter`` over what it would be if each copy acted by itself.
+        points: The points of each class; infinite for shells.
+        effective_ridge: s + h_i, the fixed point.
+        kappa: κ_i, which on a pool also accounts for the site's own share of the medium.
+        targets: y_i, as (sites, outputs).
+        mean: f_i, the mean over training sets of the prediction at a site with no training point.
         posterior: The mean posterior variance there, without the ridge.
+        tested, trained: The encounters of a test point and of a training point.
         features: Rows whose products are g_ij.
         directions: Σ g_ij² over the directions inside shells; None if the sites are points.
     """
@@ -42,10 +68,16 @@ class Cavity:
     counts: tuple[int, ...]
     weights: Floats
     scatter: Floats
+    exposure: Floats
+    saturation: Floats
+    points: Floats
+    effective_ridge: Floats
     kappa: Floats
     targets: Floats
     mean: Floats
     posterior: Floats
+    tested: Encounters
+    trained: Encounters
     features: Floats
     directions: Floats | None = None
 
@@ -78,8 +110,8 @@ class Cavity:
         if self.directions is None:
             np.fill_diagonal(matrix, 0)
             for sites in self.classes:
-                block = matrix[sites, sites]
-                np.fill_diagonal(block, block.sum(axis=1) / max(len(block) - 1, 1))
+                block, weights = matrix[sites, sites], self.weights[sites]
+                np.fill_diagonal(block, block @ weights / (1 - weights * (len(block) > 1)))
         return matrix
 
     def square(self, matrix: Floats) -> Floats:
@@ -94,93 +126,115 @@ def per_site(values: Floats, classes: tuple[slice, ...]) -> Floats:
     return np.repeat(values, [sites.stop - sites.start for sites in classes])
 
 
-def deviation(cavity: Cavity) -> Floats:
-    """√V_i, the standard deviation over training sets of the prediction at site i.
+def variances(cavity: Cavity, label_noise: float, *, full: bool) -> Floats:
+    """V_i, the covariance over training sets of the outputs at site i, times ``cavity.unit``².
 
-    V_i = Σ_j scatter_j [(W_ij e_j − ⟨We⟩)² + (W_ij − ⟨W⟩)² V_j], with W_ij = g_ij/κ_j.
+    V_i = Σ_j scatter_j [(W_ij e_j − ⟨We⟩)² + (W_ij − ⟨W⟩)² V_j] + σ² Σ_j exposure_j W_ij², with
+    W_ij = g_ij/κ_j. It is (sites, outputs, outputs) if ``full``, and else the trace, (sites, 1, 1).
     """
     scatter, residual = cavity.scatter, cavity.targets - cavity.mean
-    gain = cavity.unit / cavity.kappa
+    (sites, outputs), gain = residual.shape, cavity.unit / cavity.kappa
     response = cavity.covariance()
     response *= gain
-    source = cavity.square(cavity.centre(response * residual)) @ scatter
+    width = outputs if full else 1
+    noise = label_noise * outputs / width * np.eye(width).ravel()
+
+    def products(left: Floats, right: Floats) -> Floats:
+        """Σ_j of the outer products, or of their traces, from (rows, outputs, j) twice."""
+        left, right = (side.reshape(len(side), width, -1) for side in (left, right))
+        return (left @ right.swapaxes(1, 2)).reshape(len(left), -1)
+
+    source = np.empty((sites, width**2), dtype=response.dtype)
+    step, columns = max(_ENTRIES_AT_ONCE // residual.size, 1), np.ascontiguousarray(residual.T)
+    for top in range(0, sites, step):
+        moves = cavity.centre(response[top : top + step, None] * columns)
+        if cavity.directions is None:
+            moves[np.arange(len(moves)), :, top + np.arange(len(moves))] = 0
+        source[top : top + step] = products(moves * scatter, moves)
+    if label_noise:
+        source += np.outer(cavity.square(response.copy()) @ cavity.exposure, noise)
     rung = cavity.square(cavity.centre(response))
     if cavity.directions is not None:
         inside = cavity.directions * gain**2
-        source += inside @ (scatter * residual**2)
+        own = products(residual[..., None], residual[..., None])
+        source += inside @ (scatter[:, None] * own + np.outer(cavity.exposure, noise))
         rung += inside
     variance = _sum_ladder(rung, scatter / cavity.unit / cavity.unit, source)
-    if variance.min() < -1e-6 * source.max():
+    variance = variance.reshape(sites, width, width)
+    diagonal = np.einsum("sii->si", variance)
+    if diagonal.min() < -1e-6 * source.max():
         raise NoSolution("the equation for the variance has no positive solution")
-    return np.sqrt(np.maximum(variance, 0)) / cavity.unit
+    np.maximum(diagonal, 0, out=diagonal)
+    return variance
 
 
-def training_variance(cavity: Cavity, test: int, population: Floats) -> float:
-    """The variance over training sets of the prediction averaged over the test class.
+def training_variance(
+    cavity: Cavity, tested: dict[int, float], population: Floats, label_noise: float
+) -> float:
+    """The variance over training sets of the prediction averaged over a test class.
 
     With u_j = ⟨g_ij⟩ over the test points i, one training point moves the average by u_j e_j/κ_j.
     A pair moves it by u_j g_jk e_k/(κ_j κ_k), which pairs up with itself in two ways, so that a
     crossed ladder joins the direct one. ``population`` holds the class sizes of the whole pool,
-    of which the sites may be a subsample.
+    of which the sites may be a subsample. The result is summed over the outputs, and over the
+    ``tested`` classes with their weights.
     """
-    counts = np.array(cavity.counts, dtype=float)
-    inner = cavity.scatter
+    counts, inner, kappa = np.array(cavity.counts, dtype=float), cavity.scatter, cavity.kappa
     outer = cavity.weights * per_site(counts * (1 - counts / population), cavity.classes)
-    tested = cavity.classes[test]
+    outer = outer * cavity.saturation
     residual = cavity.targets - cavity.mean
+    squared = (residual**2).sum(axis=1)
+    noise = label_noise * residual.shape[1] * cavity.exposure
     covariance = cavity.covariance()
-    influence = cavity.weights[tested] @ covariance[tested] / cavity.kappa
-    # A point that enters the training set also leaves the test set.
-    influence[tested] += 1 / (population[test] - cavity.counts[test])
-    single = outer @ cavity.centre(influence * residual) ** 2
+    kept = np.bincount(cavity.tested.site, cavity.tested.weight * cavity.tested.kept)
+    influence, single = np.empty((len(tested), len(kappa))), np.empty(len(tested))
+    for row, c in enumerate(tested):
+        sites = cavity.classes[c]
+        influence[row] = kept[sites] @ covariance[sites] / kappa
+        copies = cavity.weights[sites] - 1 / cavity.points[c] if cavity.directions is None else 0
+        influence[row, sites] += copies * (cavity.posterior / kappa)[sites]
+        single[row] = noise @ influence[row] ** 2
+        # A point that enters the training set also leaves the test set.
+        influence[row, sites] += 1 / (population[c] - counts[c])
+        single[row] += (cavity.centre(influence[row] * residual.T) ** 2 @ outer).sum()
 
     rung = cavity.square(cavity.centre(cavity.centre(covariance).T))
     if cavity.directions is not None:
         rung += cavity.directions
     # A subsample has fewer test points than the pool, which makes their average noisier.
-    noise = cavity.average(rung @ (outer * (residual / cavity.kappa) ** 2), test)
-    points = tested.stop - tested.start if cavity.directions is None else np.inf
-    surplus = noise * (1 / points - 1 / population[test])
+    scattered = rung @ ((outer * squared + noise) / kappa / kappa)
+    surplus = [
+        cavity.average(scattered, c) * (1 / cavity.points - 1 / population)[c] for c in tested
+    ]
 
     # A class of n points holds n(n − 1) pairs, not n².
     for sites, count in zip(cavity.classes, cavity.counts, strict=True):
         rung[sites, sites] *= 1 - 1 / max(count, 1)
-    step = inner / cavity.kappa / cavity.kappa
-    direct = _sum_ladder(rung, step, rung @ (step * residual**2))
-    crossed = _sum_ladder(rung, step, rung @ (inner / cavity.kappa * influence * residual))
-    pairs = outer @ (influence**2 * direct + influence * residual / cavity.kappa * crossed)
-    return max(float(single + pairs - surplus), 0.0)
+    moves = (influence.T / kappa[:, None])[..., None] * residual[:, None]
+    sources = [
+        (inner * squared + noise) / kappa / kappa,
+        inner[:, None] * moves.reshape(len(kappa), -1),
+    ]
+    ladders = _sum_ladder(rung, inner / kappa / kappa, rung @ np.column_stack(sources))
+    direct, crossed = ladders[:, 0], ladders[:, 1:].reshape(moves.shape)
+    pairs = influence**2 @ (outer * direct) + outer @ (moves * crossed).sum(axis=2)
+    return float(np.maximum(single + pairs - surplus, 0) @ list(tested.values()))
 
 
-def _sum_ladder(rung: Floats, step: Floats, source: Floats) -> Floats:
-    """The solution x of x = source + rung·(step x)."""
-    largest = np.abs(source).max()
-    if largest == 0:
-        return source
-    operator = LinearOperator(rung.shape, lambda x: x - rung @ (step * x), dtype=float)
-    solution, failed = gmres(
-        operator, source / largest, rtol=_LADDER_TOLERANCE, restart=100, maxiter=3
-    )
-    if failed:
-        raise NoSolution("the equation for the variance did not converge")
-    return solution * largest
-
-
-def misclassified(
-    mean: Floats, spread: Floats, targets: Floats, test: int, *, tie: float = 0.0
-) -> Floats:
-    """The chance that N(mean, spread²) is nearer to another target than to ``targets[test]``.
-
-    A mean within ``tie`` of a boundary is on it, and falls to either side with the chance ½.
-    """
-    own = targets[test]
-    chance = np.zeros(len(mean))
-    for side in (-1, 1):
-        beyond = side * (targets - own)
-        if np.any(beyond > 0):
-            neighbour = targets[np.argmin(np.where(beyond > 0, beyond, np.inf))]
-            excess = side * (mean - (own + neighbour) / 2)
-            # Without a spread the outcome is certain, except on the boundary itself.
-            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                chance += np.where(np.abs(excess) <= tie, 0.5, ndtr(excess / spread))
-    return chance
+def _sum_ladder(rung: Floats, step: Floats, sources: Floats) -> Floats:
+    """The solution x of x = source + rung·(step x), for each column of ``sources``."""
+    if sources.shape[1] > _ITERATED_COLUMNS:
+        matrix = rung * -step
+        matrix[np.diag_indices_from(matrix)] += 1
+        return np.linalg.solve(matrix, sources)
+    operator = LinearOperator(rung.shape, lambda x: x - rung @ (step * x), dtype=rung.dtype)
+    solutions = np.zeros_like(sources)
+    for solution, source in zip(solutions.T, sources.T, strict=True):
+        if largest := np.abs(source).max():
+            scaled, failed = gmres(
+                operator, source / largest, rtol=_LADDER_TOLERANCE, restart=100, maxiter=3
+            )
+            if failed:
+                raise NoSolution("the equation for the variance did not converge")
+            solution[:] = scaled * largest
+    return solutions

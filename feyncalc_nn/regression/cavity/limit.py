@@ -4,6 +4,7 @@ With unlimited data the ridge no longer matters, and the predictor is the least-
 whole distribution. This is not the limit of any term of the series.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,11 +12,11 @@ import numpy as np
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.mixture import GaussianMixture
 from feyncalc_nn.data.synthetic import SyntheticTask
-from feyncalc_nn.data.task import Task
+from feyncalc_nn.data.task import Task, output_count, with_all_classes
 from feyncalc_nn.kernels.protocol import affine_form
-from feyncalc_nn.regression.cavity.observables import misclassified
+from feyncalc_nn.regression.cavity.mistakes import misclassified
 from feyncalc_nn.regression.cavity.synthetic import MAX_DIM, binomial_weights
-from feyncalc_nn.regression.definition import Regression
+from feyncalc_nn.regression.definition import Regression, scalar_parts
 
 _ROUNDING = 1e-13
 
@@ -28,8 +29,20 @@ def exact_limit(regression: Regression, observable: str) -> float | None:
     it runs out of points, and its own least-squares fit has seen the test points.
     """
     task, affine = regression.task, affine_form(regression.kernel)
-    if affine is None:
+    if affine is None or not isinstance(task, SyntheticTask | GaussianMixture):
         return None
+    if observable == "training-loss":  # Unlimited training points are like test points.
+        loss = exact_limit(replace(regression, task=with_all_classes(task)), "loss")
+        return None if loss is None else loss + regression.label_noise * output_count(task)
+    if not (parts := scalar_parts(task, observable)):
+        return None
+    limits = [_scalar_limit(part, affine, regression.ridge, observable) for _, part in parts]
+    return None if None in limits else float(np.dot([w for w, _ in parts], np.array(limits)))
+
+
+def _scalar_limit(
+    task: Task, affine: tuple[float, float], ridge: float, observable: str
+) -> float | None:
     match task:
         case SyntheticTask(p=p):
             # By symmetry the fit uses only the overlap with the pattern of class 0.
@@ -56,7 +69,7 @@ def exact_limit(regression: Regression, observable: str) -> float | None:
         "variance": variance,
         "training-variance": 0.0,
         "test-variance": variance,
-        "posterior-variance": regression.ridge + unseen,
+        "posterior-variance": ridge + unseen,
         "loss": variance + float(mean - targets[test]) ** 2,
     }[observable]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh, qr
 
-from feyncalc_nn._arrays import Floats
+from feyncalc_nn._arrays import Floats, Indices
 from feyncalc_nn.regression.cavity.iteration import Modes
 
 TRUNCATION = 0.01
@@ -18,28 +18,37 @@ _ROUNDING = 1e-13
 
 
 class LowRank:
-    """The leading eigenvectors of a positive semi-definite matrix, found as they are needed."""
+    """The leading eigenvectors of a positive semi-definite matrix, found as they are needed.
 
-    def __init__(self, gram: Floats, rng: np.random.Generator) -> None:
+    Each row stands for so many ``copies``, and the spectrum is that of the matrix with all of them.
+    """
+
+    def __init__(self, gram: Floats, copies: Indices, rng: np.random.Generator) -> None:
         self.gram, self.rng = gram, rng
-        self.trace = float(np.trace(gram))
+        self.roots, self.points = np.sqrt(copies)[:, None], int(copies.sum())
+        self.trace = float(copies @ gram.diagonal())
         self._decompose(_FIRST_SKETCH)
 
     def _decompose(self, width: int) -> None:
         """Randomised subspace iteration, or all modes where that costs about as much."""
-        points = len(self.gram)
+        points, roots = len(self.gram), self.roots
         if 3 * width > points:
-            values, vectors = eigh(self.gram, driver="evd", check_finite=False)
+            weighted = (roots * self.gram * roots.T).T  # In LAPACK's layout, to be overwritten.
+            values, vectors = eigh(weighted, driver="evd", overwrite_a=True, check_finite=False)
         else:
             basis = self.rng.standard_normal((points, width))
             for _ in range(2):
-                basis = qr(self.gram @ basis, mode="economic", check_finite=False)[0]
-            values, rotation = eigh(basis.T @ (self.gram @ basis), check_finite=False)
+                basis = qr(
+                    roots * (self.gram @ (roots * basis)), mode="economic", check_finite=False
+                )[0]
+            scaled = roots * basis
+            values, rotation = eigh(scaled.T @ (self.gram @ scaled), check_finite=False)
             vectors = basis @ rotation
         found = int(np.sum(values > _ROUNDING * values[-1]))
         self.complete = found < len(values) or len(values) == points
         usable = found if self.complete else int(width / _OVERSAMPLING)
         self.width = width
+        vectors /= roots
         self.values, self.vectors = values[::-1][:usable], vectors[:, ::-1][:, :usable]
 
     def _tails(self) -> Floats:
@@ -49,10 +58,10 @@ class LowRank:
 
     def modes(self) -> Modes:
         """The spectrum found so far, under the uniform distribution on the points."""
-        points = len(self.gram)
+        points = self.points
         return Modes(self.values / points, np.ones(len(self.values)), self._tails()[-1] / points)
 
-    def rank(self, size: int, occupancy: float, ridge: float, classes: int) -> int:
+    def rank(self, size: float, occupancy: float, ridge: float, classes: int) -> int:
         """The fewest modes that serve ``size`` points, drawn with a chance of up to ``occupancy``.
 
         Mode k responds with L = tλ/(1 + tλ), where t = ρ/κ. The variance is proportional to Σ L²,

@@ -19,6 +19,8 @@ class CavityCurve:
         sizes: The numbers of training points.
         value: The observable. It is NaN where there is no answer, and ``warnings`` says why.
         pool_error: The standard error due to drawing pools, or to using part of a pool.
+        doubted: Where the theory itself sees a reason not to rely on its value.
+        work: The sum of the squared sizes of the pools solved, which its time is proportional to.
         notes: What a reader must know before quoting the numbers, the warnings included.
         warnings: The notes that a caller should raise as a ``ReliabilityWarning``.
         settings: How the curve was computed, as JSON.
@@ -27,6 +29,8 @@ class CavityCurve:
     sizes: NDArray[np.int64]
     value: Floats
     pool_error: Floats
+    doubted: NDArray[np.bool_]
+    work: int
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     settings: dict[str, Any]
@@ -39,24 +43,25 @@ class CavityCurve:
 
 @dataclass
 class SizeRecord:
-    """What the subsamples have given at one size: for each, the mean and the other observables."""
+    """What the subsamples have given at one size: for each, what ``Solver.measure`` found."""
 
     counts: tuple[int, ...]
     plan: Subsampling | None = None
-    samples: list[dict[str, float]] = field(default_factory=list)
+    samples: list[dict[str, Any]] = field(default_factory=list)
     refusal: str | None = None
     doubts: dict[str, None] = field(default_factory=dict)
     """Warnings in the order met, with {} for the sizes."""
     ridgeless: bool = False
 
-    def _column(self, observable: str) -> list[float]:
+    def _column(self, observable: str) -> list[Any]:
         return [sample[observable] for sample in self.samples]
 
     def value(self, observable: str) -> float:
         """The average over subsamples. A variance about each one's own mean lacks their scatter."""
         if self.refusal:
             return np.nan
-        between = np.var(self._column("mean")) if observable in ("variance", "test-variance") else 0
+        is_spread = observable in ("variance", "test-variance")
+        between = np.var(self._column("centres"), axis=0).sum() if is_spread else 0
         return float(np.mean(self._column(observable)) + between)
 
     def pool_error(self, observable: str, pools: DrawnPools | None) -> float:
@@ -107,6 +112,8 @@ def report(
         sizes=np.array(sizes),
         value=np.array([points[size].value(observable) for size in sizes]),
         pool_error=np.array([errors[size] for size in sizes]),
+        doubted=np.array([bool(points[size].doubts) for size in sizes]),
+        work=sum(p.plan.repeats * sum(p.plan.per_class) ** 2 for p in solved.values() if p.plan),
         notes=(*notes, *warnings),
         warnings=warnings,
         settings={**settings, "subsamples": subsamples},

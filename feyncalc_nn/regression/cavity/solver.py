@@ -1,19 +1,18 @@
 """What the solvers for a pool and for the synthetic task share: units, starts and observables."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
 from feyncalc_nn._arrays import Floats
+from feyncalc_nn.data.pool import target_magnitude
+from feyncalc_nn.data.task import class_targets, tested_classes
+from feyncalc_nn.regression.cavity import observables
 from feyncalc_nn.regression.cavity.iteration import Modes
-from feyncalc_nn.regression.cavity.observables import (
-    Cavity,
-    NoSolution,
-    deviation,
-    misclassified,
-    per_site,
-    training_variance,
-)
+from feyncalc_nn.regression.cavity.ladder import Cavity, NoSolution, training_variance, variances
+from feyncalc_nn.regression.cavity.observables import Predictions
 from feyncalc_nn.regression.definition import VARIANCES, Regression
 
 SMALLEST_KERNEL = 1e-280
@@ -45,6 +44,8 @@ class Solver(ABC):
 
     classes: tuple[slice, ...]
     weights: Floats
+    targets: Floats
+    """Those of each site, as (sites, outputs)."""
     variability: Floats
     """h_i before any training: each site's squared distance from its class's mean feature."""
     contrast: float
@@ -59,8 +60,8 @@ class Solver(ABC):
         self.task, self.scale, self.population = task, scale, population
         self.given_ridge = ridge
         self.ridge = max(ridge / scale, self.SMALLEST_RIDGE)
-        self.target_scale = max(map(abs, task.targets)) or 1.0
-        self.targets = np.array(task.targets) / self.target_scale
+        self.target_scale = max(target_magnitude(task), regression.label_noise**0.5) or 1.0
+        self.label_noise = regression.label_noise / self.target_scale / self.target_scale
         self._previous: tuple[Floats, float] | None = None
 
     @property
@@ -73,23 +74,30 @@ class Solver(ABC):
         """The spectrum, as far as it matters at these counts."""
 
     @abstractmethod
-    def _solve(self, counts: tuple[int, ...], start: Floats, targets: Floats) -> Cavity:
-        """The solution, searched for from κ = ``start``."""
+    def _solve(self, counts: tuple[int, ...], start: Floats, tested: list[int]) -> Cavity:
+        """The solution, searched for from κ = ``start``, with test points in these classes."""
 
-    def _test_points(self, mean: Floats, spread: Floats) -> tuple[Floats, Floats, Floats]:
-        """The weights, means and spreads over which the classification error is summed."""
-        sites = self.classes[self.task.test_index]
-        return self.weights[sites], mean[sites], spread[sites]
+    def _distinct(self, counts: tuple[int, ...]) -> float:
+        """The mean number of different inputs in a training set."""
+        return sum(counts)
+
+    def _test_groups(self) -> list[dict[int, float]]:
+        """The tested classes and their weights, in groups that share a solution."""
+        return [tested_classes(self.task)]
+
+    def _for_error(self, predictions: Predictions, c: int) -> Predictions:
+        """The test points over which the classification error of a class is summed."""
+        return predictions
 
     def distance_to_peak(self, counts: tuple[int, ...]) -> float:
         """How many samples lie between these counts and the interpolation peak."""
         if self.variability.max() < _NO_VARIABILITY:
             return np.inf
-        return self.modes(counts).distance_to_peak(sum(counts), self.ridge)
+        return self.modes(counts).distance_to_peak(self._distinct(counts), self.ridge)
 
     def dominated_by_rare_inputs(self, cavity: Cavity) -> bool:
         """Whether rare inputs dominate the fit, so that no average κ can stand for them."""
-        precision = cavity.kappa.min() / cavity.kappa
+        precision = cavity.effective_ridge.min() / cavity.effective_ridge
         return any(
             cavity.average(precision**2, c)
             > (1 + _MAX_KAPPA_SPREAD) * cavity.average(precision, c) ** 2
@@ -97,7 +105,7 @@ class Solver(ABC):
             if count
         )
 
-    def _check_resolved(self, size: int, modes: Modes) -> None:
+    def _check_resolved(self, size: float, modes: Modes) -> None:
         """Refuse where the smallest ridge, or a dropped mode, changes what is learnt.
 
         A mode of power λ is learnt to the share Dλ/(Dλ + κ). The faintest ones cannot be measured,
@@ -114,39 +122,58 @@ class Solver(ABC):
         if np.any(missed > _MAX_ROUNDING_EFFECT):
             raise NoSolution(_LOST_IN_ROUNDING)
 
-    def solve(self, counts: tuple[int, ...]) -> Cavity:
+    def solve(self, counts: tuple[int, ...], tested: list[int]) -> Cavity:
         """The solution, started from the previous one and rescaled as the scalar theory says."""
-        modes = self.modes(counts)
-        unlearnt = modes.unlearnt(sum(counts), self.ridge)
-        self._check_resolved(sum(counts), modes)
+        modes, size = self.modes(counts), self._distinct(counts)
+        unlearnt = modes.unlearnt(size, self.ridge)
+        self._check_resolved(size, modes)
         profile, before = self._previous or (self.variability, modes.unlearnt(0, self.ridge))
         start = self.ridge + profile * (unlearnt / before if before else 1)
-        cavity = self._solve(counts, start, per_site(self.targets, self.classes))
-        self._previous = cavity.kappa - self.ridge, unlearnt
+        cavity = self._solve(counts, start, tested)
+        self._previous = cavity.effective_ridge - self.ridge, unlearnt
         return cavity
 
-    def observe(self, cavity: Cavity, wanted: set[str]) -> dict[str, float]:
-        """The wanted observables of the test class, in the user's units."""
+    def measure(self, counts: tuple[int, ...], wanted: set[str]) -> tuple[dict[str, Any], bool]:
+        """The wanted observables in the user's units, and whether rare inputs dominate the fit.
+
+        "centres" holds the mean of each output in each tested class, times the root of its weight.
+        """
         if self.contrast < _SMALLEST_CONTRAST and wanted & {*VARIANCES, "error"}:
             raise NoSolution(_LOST_IN_ROUNDING)
-        test, squared = self.task.test_index, self.target_scale**2
-        mean = cavity.average(cavity.mean, test)
-        found = {
-            "mean": self.target_scale * mean,
-            "posterior-variance": (
-                self.given_ridge + self.scale * cavity.average(cavity.posterior, test)
-            ),
-        }
+        found: dict[str, Any] = defaultdict(float, centres=[])
+        if "training-loss" in wanted:
+            cavity = self.solve(counts, [])
+            spread = variances(cavity, self.label_noise, full=False)
+            found["training-loss"] = observables.training_loss(cavity, spread, self.label_noise)
+        for tested in self._test_groups() if wanted - {"training-loss"} else ():
+            cavity = self.solve(counts, list(tested))
+            self._add_observables(found, cavity, tested, wanted)
+        found["test-variance"] = max(found["variance"] - found["training-variance"], 0)
+        for name in (*VARIANCES, "loss", "training-loss"):
+            found[name] *= self.target_scale**2
+        found["mean"] *= self.target_scale
+        found["centres"] = self.target_scale * np.ravel(found["centres"])
+        found["posterior-variance"] = self.given_ridge + self.scale * found["posterior-variance"]
+        values = {name: found[name] for name in (*wanted, "centres")}
+        return values, self.dominated_by_rare_inputs(cavity)
+
+    def _add_observables(
+        self, found: dict[str, Any], cavity: Cavity, tested: dict[int, float], wanted: set[str]
+    ) -> None:
+        """The share of these test classes."""
+        noise, spread = self.label_noise, np.zeros((len(self.weights), 1, 1))
         if wanted & {"variance", "test-variance", "loss", "error"}:
-            spread = deviation(cavity)
-            variance = cavity.average((cavity.mean - mean) ** 2 + spread**2, test)
-            found["variance"] = squared * variance
-            found["loss"] = squared * (variance + (mean - self.targets[test]) ** 2)
-            weights, centres, spread = self._test_points(cavity.mean, spread)
-            wrong = misclassified(centres, spread, self.targets, test)
-            found["error"] = min(float(weights @ wrong), 1.0)
+            spread = variances(cavity, noise, full="error" in wanted)
         if wanted & {"training-variance", "test-variance"}:
-            found["training-variance"] = squared * training_variance(cavity, test, self.population)
-        if "test-variance" in wanted:
-            found["test-variance"] = max(found["variance"] - found["training-variance"], 0)
-        return {name: float(found[name]) for name in wanted}
+            found["training-variance"] += training_variance(cavity, tested, self.population, noise)
+        for c, weight in tested.items():
+            predicted = observables.predictions(cavity, spread, noise, c)
+            centre = predicted.centre
+            found["centres"].append(np.sqrt(weight) * centre)
+            found["mean"] += weight * centre[c if len(centre) > 1 else 0]
+            found["variance"] += weight * predicted.scatter_about(centre)
+            found["loss"] += weight * predicted.scatter_about(predicted.targets)
+            found["posterior-variance"] += weight * observables.posterior_variance(cavity, c)
+            if "error" in wanted:
+                targets = class_targets(self.task) / self.target_scale
+                found["error"] += weight * self._for_error(predicted, c).error(targets, c)

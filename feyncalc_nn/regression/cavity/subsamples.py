@@ -6,7 +6,7 @@ cancel to first order, and the cost grows only linearly with the pool.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from feyncalc_nn import _checks
 from feyncalc_nn._arrays import Floats, Indices
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.synthetic import SyntheticTask
-from feyncalc_nn.data.task import Task
+from feyncalc_nn.data.task import Task, tested_classes
 
 DEFAULT_MEMORY = 2 * 2**30
 SMALLEST_MEMORY = 2**20
@@ -53,10 +53,10 @@ class Subsampling:
     per_class: tuple[int, ...]
     repeats: int
 
-    def holds(self, counts: tuple[int, ...], test: int) -> bool:
-        """Whether a subsample can supply the training set and a test point."""
+    def holds(self, counts: tuple[int, ...], tested: Container[int]) -> bool:
+        """Whether a subsample can supply the training set and a point of each tested class."""
         pairs = zip(counts, self.per_class, strict=True)
-        return all(n <= points for n, points in pairs) and counts[test] < self.per_class[test]
+        return all(n + (c in tested) <= points for c, (n, points) in enumerate(pairs))
 
     def has_room(self, counts: tuple[int, ...]) -> bool:
         """Whether the training set also leaves a fair share of each class over."""
@@ -95,14 +95,14 @@ class DrawnPools:
         for plan in self.plans():
             if plan.has_room(counts):
                 break
-        return plan if plan.holds(counts, self.task.test_index) else None
+        return plan if plan.holds(counts, tested_classes(self.task)) else None
 
     def largest_sizes(self) -> list[int]:
         """The largest size that each plan serves, in ascending order."""
         *smaller, last = self.plans()
         tests: list[Any] = [plan.has_room for plan in smaller]
         ends, size = set(), 0
-        for serves in [*tests, partial(last.holds, test=self.task.test_index)]:
+        for serves in [*tests, partial(last.holds, tested=tested_classes(self.task))]:
             # Counts need not grow with the size, so a bisection could step over a size that fails.
             # Those of the base class do not refuse what a pool cannot supply.
             while serves(Task.counts(self.task, size + 1)):

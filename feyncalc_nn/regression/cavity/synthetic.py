@@ -17,13 +17,16 @@ from typing import cast
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.linalg import solve_triangular
-from scipy.special import gammaln, xlog1py, xlogy
+from scipy.special import xlog1py, xlogy
 
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.data.task import class_targets
 from feyncalc_nn.kernels.protocol import Kernel, affine_form
+from feyncalc_nn.regression.cavity.copies import log_choose
 from feyncalc_nn.regression.cavity.iteration import Modes, fixed_point
-from feyncalc_nn.regression.cavity.observables import Cavity, NoSolution, per_site
+from feyncalc_nn.regression.cavity.ladder import Cavity, Encounters, NoSolution, per_site
+from feyncalc_nn.regression.cavity.observables import Predictions
 from feyncalc_nn.regression.cavity.solver import Solver
 from feyncalc_nn.regression.definition import Regression
 
@@ -39,11 +42,6 @@ _FEW_FLIPS = 6
 """If a training set flips each pixel this often or less, some pixels are never seen flipped."""
 
 
-def _log_choose(n: Floats | int, k: Floats) -> Floats:
-    """log C(n, k), which is −∞ outside 0 ≤ k ≤ n."""
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-
-
 def _normalised(log_weights: Floats) -> Floats:
     weights = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True))
     return weights / weights.sum(axis=-1, keepdims=True)
@@ -57,7 +55,7 @@ def _grid(mean: Floats, variance: Floats) -> Floats:
 
 def binomial_weights(n: Floats, dim: int, p: float) -> Floats:
     """The Binomial(dim, p) distribution, normalised on the values ``n``."""
-    return _normalised(_log_choose(dim, n) + xlogy(n, p) + xlog1py(dim - n, -p))
+    return _normalised(log_choose(dim, n) + xlogy(n, p) + xlog1py(dim - n, -p))
 
 
 def _shells(dim: int, p: float) -> Floats:
@@ -73,7 +71,7 @@ def _levels(shells: Floats, dim: int, kernel: Kernel) -> Iterator[tuple[int, Flo
     variance = a * b * (dim - a) * (dim - b) / (dim**2 * max(dim - 1, 1))
     shared = _grid(a * b / dim, variance)
     a, b = a[..., None], b[..., None]
-    weights = _normalised(_log_choose(a, shared) + _log_choose(dim - a, b - shared))
+    weights = _normalised(log_choose(a, shared) + log_choose(dim - a, b - shared))
     overlap = np.where(weights > 0, 1 - 2 * (a + b - 2 * shared) / dim, 0)
     # Many pairs of shells share each overlap, and a deep network is costly to evaluate.
     distinct, where = np.unique(overlap, return_inverse=True)
@@ -121,7 +119,7 @@ def _posterior_features(features: Floats, precision: Floats) -> Floats:
 def _posterior_mean(features: Floats, precision: Floats, targets: Floats) -> Floats:
     """G T y, as a least-squares problem: the product itself would lose the digits of T."""
     orthogonal, upper = np.linalg.qr(_stacked(features, precision))
-    projected = (np.sqrt(precision) * targets) @ orthogonal[: len(targets)]
+    projected = orthogonal[: len(targets)].T @ (np.sqrt(precision)[:, None] * targets)
     return features @ solve_triangular(upper, projected)
 
 
@@ -147,6 +145,7 @@ class SyntheticSolver(Solver):
         count = len(self.shells)
         self.classes = (slice(0, count), slice(count, 2 * count))
         self.weights = np.tile(binomial_weights(self.shells, self.dim, self.p), 2)
+        self.targets = np.repeat(class_targets(task), count, axis=0) / self.target_scale
         both = np.concatenate([self.shells, self.dim - self.shells])
         self.levels = [
             (float(copies), _features(matrix / self.scale))
@@ -176,21 +175,28 @@ class SyntheticSolver(Solver):
         pairs = zip(self.levels, psi, strict=True)
         return self.rest + sum(copies * np.sum(rows**2, axis=1) for (copies, _), rows in pairs)
 
-    def _solve(self, counts: tuple[int, ...], start: Floats, targets: Floats) -> Cavity:
+    def _solve(self, counts: tuple[int, ...], start: Floats, tested: list[int]) -> Cavity:
         draws = self._draws(counts)
         kappa, psi = fixed_point(lambda k: self._update(draws / k), start, self.ridge, _TOLERANCE)
         directions = np.zeros((len(kappa), len(kappa)))
         for (copies, _), rows in zip(self.levels[1:], psi[1:], strict=True):
             directions += copies * (rows @ rows.T) ** 2
+        sites, ones, kept = np.arange(len(kappa)), np.ones(len(kappa)), self.ridge / kappa
         return Cavity(
             self.classes,
             counts,
             self.weights,
             scatter=draws,
+            exposure=draws,
+            saturation=ones,
+            points=self.population,
+            effective_ridge=kappa,
             kappa=kappa,
-            targets=targets,
-            mean=_posterior_mean(self.levels[0][1], draws / kappa, targets),
+            targets=self.targets,
+            mean=_posterior_mean(self.levels[0][1], draws / kappa, self.targets),
             posterior=self._diagonal(psi),
+            tested=Encounters(sites, self.weights, 0 * ones, ones, 0 * ones),
+            trained=Encounters(sites, self.weights, ones, kept, 1 - kept),
             features=psi[0],
             directions=directions,
         )
@@ -202,11 +208,14 @@ class SyntheticSolver(Solver):
         sparse = 0 < flips <= _FEW_FLIPS and size >= self.dim and self.ridge < 2 / self.dim
         return sparse or super().dominated_by_rare_inputs(cavity)
 
-    def _test_points(self, mean: Floats, spread: Floats) -> tuple[Floats, Floats, Floats]:
-        weights, mean, spread = super()._test_points(mean, spread)
+    def _for_error(self, predictions: Predictions, c: int) -> Predictions:
         every = np.arange(self.shells[0], self.shells[-1] + 1)
         if len(every) == len(self.shells):
-            return weights, mean, spread
+            return predictions
         # At large D the error jumps from one n to the next, which a coarse grid would miss.
-        mean, spread = CubicSpline(self.shells, [mean, spread], axis=1)(every)
-        return binomial_weights(every, self.dim, self.p), mean, np.maximum(spread, 0)
+        mean = CubicSpline(self.shells, predictions.mean)(every)
+        covariance = CubicSpline(self.shells, predictions.covariance)(every)
+        diagonal = np.einsum("sii->si", covariance)
+        np.maximum(diagonal, 0, out=diagonal)
+        weights, targets = binomial_weights(every, self.dim, self.p), predictions.targets[:1]
+        return Predictions(weights, targets, mean, covariance, predictions.unit)

@@ -1,7 +1,8 @@
 """Gaussian-process regression on a chain of training sets, in its dual and its primal form.
 
 Both predict ``probes @ weights``. A probe is a test point's kernel with the training points in
-the dual form, and its features in the primal form.
+the dual form, and its features in the primal form. ``targets`` are (trials, D, outputs), and
+``weights`` have a column for each size and, within a size, for each output.
 """
 
 import numpy as np
@@ -22,7 +23,7 @@ class DualFit:
         least_rank: LeastRank,
     ) -> None:
         self.solver = NestedSolver(kernels, ridge, sizes, least_rank)
-        self.weights = self.solver.solve(np.broadcast_to(targets, kernels.shape[:2]))
+        self.weights = self.solver.solve(targets)
         self.used_limit = self.solver.used_limit
 
     def term_sizes(self, probes: np.ndarray) -> np.ndarray:
@@ -50,13 +51,14 @@ class PrimalFit:
         probes: np.ndarray | None = None,
     ) -> None:
         trials, _, width = features.shape
-        scatter, projection = np.zeros((trials, width, width)), np.zeros((trials, width))
+        scatter = np.zeros((trials, width, width))
+        projection = np.zeros((trials, width, targets.shape[2]))
         weights, explained = [], []
         self.used_limit = ridge == 0
         for start, size in zip([0, *sizes[:-1]], sizes, strict=True):
             added = features[:, start:size]
             scatter += added.swapaxes(1, 2) @ added
-            projection += targets[start:size] @ added
+            projection += added.swapaxes(1, 2) @ targets[:, start:size]
             least_rank = _rank_of(features[:, :size])
             solver = NestedSolver(scatter.copy(), ridge, np.array([width]), least_rank)
             self.used_limit |= solver.used_limit
@@ -68,7 +70,7 @@ class PrimalFit:
         self.explained = np.concatenate(explained, axis=2) if explained else None
         trace = np.einsum("bii->b", scatter)
         share = trace / np.maximum(trace + ridge, np.finfo(float).tiny)
-        self._term_sizes = abs(targets).max() * share[:, None, None]
+        self._term_sizes = (abs(targets).max(axis=(1, 2)) * share)[:, None, None]
 
     def term_sizes(self, probes: np.ndarray) -> np.ndarray:
         """About how large the terms of a prediction are. They may cancel in Φᵀy already."""

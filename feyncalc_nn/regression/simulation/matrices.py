@@ -7,8 +7,9 @@ from scipy.linalg import blas
 
 from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.synthetic import SyntheticTask
-from feyncalc_nn.kernels.gram import map_overlaps
-from feyncalc_nn.kernels.protocol import Kernel
+from feyncalc_nn.data.task import tested_classes
+from feyncalc_nn.kernels.gram import map_overlaps, pool_gram
+from feyncalc_nn.kernels.protocol import Kernel, input_form
 from feyncalc_nn.regression.simulation.draws import Draws, pattern
 
 TILE_ENTRIES = 2**15
@@ -36,6 +37,11 @@ class Matrices:
             np.einsum("bii->bi", overlaps)[...] = left
 
         def matrices(index: int) -> np.ndarray:
+            if from_inputs := input_form(self.kernels[index]):
+                first = self.draws.inputs(rows)
+                if rows is columns:
+                    return np.stack([from_inputs(points, points) for points in first])
+                return np.stack(list(map(from_inputs, first, self.draws.inputs(columns))))
             result = np.zeros(overlaps.shape)
             for trials, top, side in _tiles(overlaps.shape, upper=rows is columns):
                 result[trials, top, side] = self.kernels[index].kernel_map(
@@ -98,7 +104,7 @@ class PoolMatrices(Matrices):
     def __init__(self, draws: Draws, kernels: Sequence[Kernel], pool: Pool, cached: bool) -> None:
         super().__init__(draws, kernels)
         self.pool, self.cached = pool, cached
-        self.members = pool.members[pool.test_index]
+        self.members = np.concatenate([pool.members[c] for c in tested_classes(pool)])
 
     def prepare(self, *, averages: bool) -> None:
         everything = np.arange(len(self.pool))
@@ -106,7 +112,10 @@ class PoolMatrices(Matrices):
             overlaps, norms = self.pool.overlaps(slice(None), slice(None)), self.pool.norms
             copies = [*(overlaps.copy() for _ in self.kernels[1:]), overlaps]
             self.cache = [
-                map_overlaps(*pair, norms) for pair in zip(self.kernels, copies, strict=True)
+                pool_gram(kernel, self.pool, everything)
+                if input_form(kernel)
+                else map_overlaps(kernel, matrix, norms)
+                for kernel, matrix in zip(self.kernels, copies, strict=True)
             ]
             self.totals = np.array(
                 [np.isin(everything, self.members) @ gram for gram in self.cache]

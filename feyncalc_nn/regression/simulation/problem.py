@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from feyncalc_nn import _checks
+from feyncalc_nn.data.pool import target_magnitude
+from feyncalc_nn.data.task import output_count, tested_classes
 from feyncalc_nn.errors import InputError
-from feyncalc_nn.kernels.protocol import affine_form
-from feyncalc_nn.regression.definition import OBSERVABLES, VARIANCES, Regression, at_most
+from feyncalc_nn.kernels.protocol import affine_form, input_form
+from feyncalc_nn.regression.definition import VARIANCES, Regression, at_most, check_observable
 from feyncalc_nn.regression.simulation.draws import test_points_for
 from feyncalc_nn.regression.simulation.sources import source_of
 
@@ -37,10 +39,12 @@ class Problem:
     def __init__(self, regressions: Sequence[Regression], sizes: Any, observable: Any) -> None:
         self.regressions, self.task = regressions, regressions[0].task
         self.source = source_of(self.task)
-        self.observable = _checks.choice("observable", observable, OBSERVABLES)
+        self.observable = check_observable(observable, self.task)
         self.sizes = _checks.sizes(at_most(MAX_SIZES, "sizes", sizes), maximum=MAX_SIMULATED_SIZE)
         self.counts = [self.task.counts(size) for size in self.sizes]
-        self.target = self.task.targets[self.task.test_index]
+        self.tested, self.outputs = tested_classes(self.task), output_count(self.task)
+        self.is_scalar = self.task.test_index is not None and self.outputs == 1
+        """Whether one output is averaged over one class."""
         self.is_linear = all(affine_form(regression.kernel) for regression in regressions)
         # Larger training sets are solved in the primal form.
         self.largest_dual = (self.is_linear and self.task.dim) or math.inf
@@ -49,13 +53,15 @@ class Problem:
             self._check_regression(regression)
 
     def settings(self) -> dict[str, Any]:
-        """The problem as JSON."""
+        """The problem as JSON. What is at its default is left out, so older checkpoints match."""
+        noises = [regression.label_noise for regression in self.regressions]
         return {
             "task": self.task.settings(),
             "networks": [regression.kernel.settings() for regression in self.regressions],
             "ridges": [regression.ridge for regression in self.regressions],
             "sizes": list(self.sizes),
             "observable": self.observable,
+            **({"label_noises": noises} if any(noises) else {}),
         }
 
     def interpolation_size(self, regression: Regression) -> int | None:
@@ -71,9 +77,10 @@ class Problem:
     def underflows(self, regression: Regression) -> bool:
         """Whether the predictions, or their squares where those are wanted, are lost to 0."""
         kernel = self.typical_diagonal(regression)
-        scale = max(map(abs, self.task.targets)) * kernel / (kernel + regression.ridge or 1)
+        largest = target_magnitude(self.task)
+        scale = largest * kernel / (kernel + regression.ridge or 1)
         power = 2 if self.observable in VARIANCES else 1
-        relevant = self.observable not in ("loss", "posterior-variance") and any(self.task.targets)
+        relevant = self.observable in ("mean", "error", *VARIANCES) and largest > 0
         return relevant and min(scale, 1) ** power < SMALLEST_PREDICTION
 
     def _check_limits(self) -> None:
@@ -108,7 +115,7 @@ class Problem:
                 f"the kernel vanishes or underflows beside the ridge {ridge:g}, so the predictions "
                 "are lost: raise the gains, or lower the depth"
             )
-        if self.observable == "error":
+        if self.observable == "error" and not input_form(regression.kernel):
             norm = self.source.typical_norm
             same, orthogonal = regression.kernel.kernel_map(np.array([norm, 0]), norm, norm)
             if same - orthogonal < SMALLEST_CONTRAST * same:

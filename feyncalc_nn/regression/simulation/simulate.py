@@ -65,6 +65,7 @@ def simulate(
     checkpoint: PathLike | None = None,
     resume: PathLike | None = None,
     memory: int = MEMORY,
+    label_noise: float = 0.0,
 ) -> Simulation:
     """Average an observable of y* = K_*α (K + ridge)⁻¹_αβ y_β over random training sets.
 
@@ -76,8 +77,8 @@ def simulate(
         network: Gives the kernel. By default linear regression.
         ridge: Added to the kernel's diagonal as it is. 0 means the least-squares limit.
         sizes: The numbers of training points, of all classes together.
-        observable: mean, variance, training-variance, test-variance, posterior-variance, loss or
-            error.
+        observable: mean, variance, training-variance, test-variance, posterior-variance, loss,
+            training-loss or error.
         trials: Training sets to draw at each size; with ``tolerance``, the least number.
         seed: Fixes the trials, whatever the workers.
         jobs: Local processes, each with one BLAS thread; −1 for every core.
@@ -87,6 +88,8 @@ def simulate(
         resume: Such a file to continue from. It is kept up to date unless ``checkpoint`` is given.
         memory: The budget in bytes. A trial that needs more is refused, and the kernel of a pool
             is kept only if it fits in the rest.
+        label_noise: The variance of Gaussian noise on each training target, drawn anew for each
+            training set. Test points keep their targets.
 
     Returns:
         The estimate at each size, with its standard error.
@@ -94,7 +97,7 @@ def simulate(
     >>> fc.simulate(fc.SyntheticTask(p=1), ridge=1, sizes=[1, 3], trials=2).value.round(6).tolist()
     [-0.5, -0.75]
     """
-    regression = Regression(task, network, ridge)
+    regression = Regression(task, network, ridge, label_noise)
     trials = _checks.integer("trials", trials, minimum=2)
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
     return Simulator([regression], sizes, observable, schedule, memory).run()[0]

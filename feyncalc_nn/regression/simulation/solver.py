@@ -55,13 +55,18 @@ class NestedSolver:
         return bool(self.roots)
 
     def solve(self, vectors: np.ndarray) -> np.ndarray:
-        """(K + ridge)⁻¹ v for each size, padded with zeros: (trials, D) to (trials, D, sizes)."""
+        """(K + ridge)⁻¹ v for each size, padded with zeros.
+
+        From (trials, D, outputs) to (trials, D, sizes × outputs), with the outputs running fastest.
+        """
         within = np.arange(self.sizes[-1])[:, None] < self.sizes
         # Back substitution keeps a tail of zeros, so each column is solved in its own block.
-        solutions = self._substitute(self._substitute(vectors[..., None]) * within, back=True)
+        halves = self._substitute(vectors)[:, :, None] * within[..., None]
+        solutions = self._substitute(halves.reshape(*vectors.shape[:2], -1), back=True)
+        by_size = solutions.reshape(halves.shape)
         for trial, roots in self.roots.items():
             for column, root in enumerate(roots):
-                solutions[trial, : len(root), column] = root @ (vectors[trial, : len(root)] @ root)
+                by_size[trial, : len(root), column] = root @ (root.T @ vectors[trial, : len(root)])
         return solutions
 
     def bilinear(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:

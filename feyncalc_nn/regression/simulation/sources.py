@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from feyncalc_nn.data.mixture import GaussianMixture
-from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.data.pool import Pool, point_targets
 from feyncalc_nn.data.synthetic import SyntheticTask
-from feyncalc_nn.data.task import Task
+from feyncalc_nn.data.task import Task, class_targets
 from feyncalc_nn.kernels.protocol import Kernel, affine_form
 from feyncalc_nn.regression.simulation.draws import Draws, FreshDraws, PoolDraws, pattern
 from feyncalc_nn.regression.simulation.matrices import Matrices, PoolMatrices, TabledMatrices
@@ -34,6 +34,11 @@ class Source:
 
     def __init__(self, task: Any) -> None:
         self.task = task
+
+    def targets(self, points: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """(trials, points, outputs), for drawn points of the given classes."""
+        targets = class_targets(self.task)[classes]
+        return np.broadcast_to(targets, (len(points), *targets.shape))
 
     def nodes(self, degree: int) -> np.ndarray | None:
         """Points whose plain average is the test class's, for any polynomial of this degree.
@@ -84,7 +89,10 @@ class PoolSource(Source):
     def __init__(self, task: Pool) -> None:
         super().__init__(task)
         self.typical_norm = float(task.norms.mean())
-        self.can_average = len(task.members[task.test_index]) * len(task) <= MAX_AVERAGED_PAIRS
+        self.can_average = len(task.members[task.test_index or 0]) * len(task) <= MAX_AVERAGED_PAIRS
+
+    def targets(self, points: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        return point_targets(self.task, points)
 
     def draws(self, counts: np.ndarray, test_points: int, nodes: np.ndarray | None) -> Draws:
         return PoolDraws(self.task, counts, test_points)
