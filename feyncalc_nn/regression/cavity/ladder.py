@@ -226,7 +226,7 @@ def _sum_ladder(rung: Floats, step: Floats, sources: Floats) -> Floats:
     if sources.shape[1] > _ITERATED_COLUMNS:
         matrix = rung * -step
         matrix[np.diag_indices_from(matrix)] += 1
-        return np.linalg.solve(matrix, sources)
+        return np.asarray(np.linalg.solve(matrix, sources), dtype=sources.dtype)
     operator = LinearOperator(rung.shape, lambda x: x - rung @ (step * x), dtype=rung.dtype)
     solutions = np.zeros_like(sources)
     for solution, source in zip(solutions.T, sources.T, strict=True):

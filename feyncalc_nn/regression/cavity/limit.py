@@ -115,4 +115,5 @@ def _synthetic_error(
 def _error(weights: Floats, predictions: Floats, spread: float, task: Task) -> float:
     targets, spreads = np.array(task.targets), np.full(len(weights), spread)
     tie = _ROUNDING * np.abs(targets).max()
-    return float(weights @ misclassified(predictions, spreads, targets, task.test_index, tie=tie))
+    wrong = misclassified(predictions, spreads, targets, task.test_index or 0, tie=tie)
+    return float(weights @ wrong)
