@@ -14,6 +14,7 @@ from feyncalc_nn.dynamics.simulation.run import Simulated
 from feyncalc_nn.dynamics.sums import Sums
 from feyncalc_nn.dynamics.text import pade_name
 
+_PADE = style.line("resummed", ["resummed"], None)
 _ARGUMENTS = {"t": "time $t$", "omega": r"angular frequency $\omega$"}
 
 
@@ -30,7 +31,7 @@ def by_order(sums: Sums, simulation: Simulated | None, label: str) -> Figure:
     ax.plot(totals, marker="o", markersize=4, label="partial sum", **style.line("1", [], None))
     trusted = [*totals[:2], sums.pade[0]]
     if name := pade_name(sums):
-        ax.axhline(sums.pade[0], label=name, **style.line("resummed", [], None))
+        ax.axhline(sums.pade[0], label=name, **_PADE)
     if simulation is not None:
         low, high = simulation.value - simulation.error, simulation.value + simulation.error
         ax.axhspan(low, high, color="0.6", alpha=0.6, label="simulation ± standard error")
@@ -58,7 +59,7 @@ def functions(curves: Curves, at: np.ndarray, simulation: Simulated | None, labe
             name = f"through order {order}" if order else "order 0"
             ax.plot(grid, total, label=name, **style.line(str(order), [], None), **dots)
         if pade := pade_name(sums):
-            ax.plot(grid, part(sums.pade), label=pade, **style.line("resummed", [], None), **dots)
+            ax.plot(grid, part(sums.pade), label=pade, **_PADE, **dots)
         if simulation is not None:
             value, error = part(simulation.value), part(simulation.error)
             ax.errorbar(at, value, error, label="simulation", **style.points(None))
