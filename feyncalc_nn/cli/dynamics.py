@@ -41,7 +41,7 @@ def command(
         str | None, _option("LIST", "The times or frequencies to give numbers at.")
     ] = None,
     simulate: Annotated[bool, typer.Option("--simulate", help="Simulate the model too.")] = False,
-    trials: Annotated[int, typer.Option(help="Simulated ensembles of paths.")] = 40,
+    trials: Annotated[int, typer.Option(help="Simulated ensembles of paths.")] = 30,
     seed: shared.Seed = 0,
     jobs: shared.Jobs = 1,
     tolerance: shared.Tolerance = None,

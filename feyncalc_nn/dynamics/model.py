@@ -20,7 +20,7 @@ from feyncalc_nn.trials.schedule import Schedule
 
 Table = Mapping[Any, Any]
 
-DEFAULT_TRIALS = 40
+DEFAULT_TRIALS = 30
 
 
 class Langevin:

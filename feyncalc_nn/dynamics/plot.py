@@ -1,8 +1,10 @@
 """The plots of an evaluation: each partial sum and the Padé value, beside the simulation."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -15,6 +17,10 @@ from feyncalc_nn.dynamics.sums import Sums
 from feyncalc_nn.dynamics.text import pade_name
 
 _PADE = style.line("resummed", ["resummed"], None)
+_LEGEND: dict[str, Any] = {"loc": "outside right upper", "frameon": False, "fontsize": "small"}
+_DISTINCT = 5
+"""The orders that can each have a look of their own."""
+
 _ARGUMENTS = {"t": "time $t$", "omega": r"angular frequency $\omega$"}
 
 
@@ -26,7 +32,7 @@ class Curves(NamedTuple):
 
 def by_order(sums: Sums, simulation: Simulated | None, label: str) -> Figure:
     """A number's partial sums against their order."""
-    figure = Figure(figsize=(5, 3.4), layout="constrained")
+    figure = Figure(figsize=(6.4, 3.5), layout="constrained")
     ax, totals = figure.subplots(), sums.terms[:, 0].cumsum()
     ax.plot(totals, marker="o", markersize=4, label="partial sum", **style.line("1", [], None))
     trusted = [*totals[:2], sums.pade[0]]
@@ -34,12 +40,12 @@ def by_order(sums: Sums, simulation: Simulated | None, label: str) -> Figure:
         ax.axhline(sums.pade[0], label=name, **_PADE)
     if simulation is not None:
         low, high = simulation.value - simulation.error, simulation.value + simulation.error
-        ax.axhspan(low, high, color="0.6", alpha=0.6, label="simulation ± standard error")
+        ax.axhspan(low, high, color="0.6", alpha=0.6, label="simulation")
         trusted += [low, high]
     _limit_view(ax, np.array(trusted))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="order", ylabel=label)
-    ax.legend(frameon=False)
+    figure.legend(**_LEGEND)
     return figure
 
 
@@ -56,8 +62,7 @@ def functions(curves: Curves, at: np.ndarray, simulation: Simulated | None, labe
         totals = part(sums.terms.cumsum(axis=0))
         trusted = [*totals[:2]]
         for order, total in enumerate(totals):
-            name = f"through order {order}" if order else "order 0"
-            ax.plot(grid, total, label=name, **style.line(str(order), [], None), **dots)
+            ax.plot(grid, total, **_look(order, len(totals)), **dots)
         if pade := pade_name(sums):
             ax.plot(grid, part(sums.pade), label=pade, **_PADE, **dots)
         if simulation is not None:
@@ -68,8 +73,17 @@ def functions(curves: Curves, at: np.ndarray, simulation: Simulated | None, labe
         ax.set_ylabel(prefix + label)
     panels[-1].set_xlabel(_ARGUMENTS[argument])
     handles = panels[0].get_legend_handles_labels()
-    figure.legend(*handles, loc="outside right upper", frameon=False, fontsize="small")
+    figure.legend(*handles, **_LEGEND)
     return figure
+
+
+def _look(order: int, count: int) -> dict[str, Any]:
+    """Many orders run through a colour map, and only some of them are in the legend."""
+    name = f"through order {order}" if order else "order 0"
+    if count <= _DISTINCT:
+        return {"label": name, **style.line(str(order), [], None)}
+    named = (count - 1 - order) % math.ceil(count / 9) == 0
+    return {"label": name * named, "color": colormaps["plasma"](0.85 * order / count), "lw": 1}
 
 
 def _limit_view(ax: Axes, trusted: np.ndarray) -> None:

@@ -9,7 +9,7 @@ from feyncalc_nn.dynamics.equations import Equations
 from feyncalc_nn.dynamics.quantity import Quantity, describe
 from feyncalc_nn.engine.export.typeset.notation import default
 from feyncalc_nn.engine.fields.action import Action
-from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.observable import Observable, source_powers
 from feyncalc_nn.engine.fields.tensors import START, Field, omega
 from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.engine.series.derive import derive
@@ -60,33 +60,37 @@ class Theory:
         )
         self.components = dict(zip(equations.fields, self.x, strict=True))
 
-    def action(self, more: sympy.Expr = sympy.S.Zero, *sources: sympy.Symbol) -> Action:
+    def action(
+        self, sources: Collection[sympy.Symbol] = (), more: sympy.Expr = sympy.S.Zero
+    ) -> Action:
+        """The action with ``more`` terms, and with only these sources if any are given."""
         equations, response = self.equations.expandable, sympy.Matrix(self.response)
         motion = -sympy.I * omega * sympy.Matrix(self.x) - sympy.Matrix(equations.drift)
         total = more + response.dot(motion) + response.dot(equations.noise * response) / 2
         total += sum(rate * (sympy.exp(-response.dot(step)) - 1) for rate, step in equations.jumps)
-        total += sympy.Matrix(self.probes).dot(self.x) - response.dot(self.pulses)
+        read = dict(zip([*self.probes, *self.pulses], [*self.x, *-response], strict=True))
+        sources = list(sources or read)
+        total += sum(source * read.get(source, 0) for source in sources)
         # A linear model has no small parameter, but its noise is of order 0 all the same.
         small = equations.expand or sympy.Dummy()
         return Action(
             total.xreplace(self.components),
-            sources=[*self.probes, *self.pulses, *sources],
+            sources=sources,
             couplings={small: int(sympy.expand(total).has(small))},
         )
 
     def derive(self, quantity: Quantity, order: int, force: bool) -> Derivation:
-        start = -START * sympy.Matrix(self.response).dot(quantity.start or [0] * len(self.x))
+        more = -START * sympy.Matrix(self.response).dot(quantity.start or [0] * len(self.x))
         powers = sympy.Poly(quantity.polynomial, *self.equations.fields)
         if quantity.kind != "moment":
-            action, observable = self.action(start), self._observable(quantity)
+            observable = self._observable(quantity)
         elif powers.coeffs() == [1] and powers.total_degree() <= _MOST_PROBES:
             pairs = zip(self.probes, powers.monoms()[0], strict=True)
-            probes = [probe for probe, power in pairs for _ in range(power)]
-            action, observable = self.action(start), Observable.moment(*probes)
+            observable = Observable.moment(*(probe for probe, n in pairs for _ in range(n)))
         else:
             source = sympy.Symbol(_unused("j", self.taken))
-            action = self.action(start + source * quantity.polynomial, source)
-            observable = Observable.moment(source)
+            observable, more = Observable.moment(source), more + source * quantity.polynomial
+        action = self.action(source_powers(observable), more)
         if quantity.start is not None:
             observable = observable.transient()
         observable = observable.named(describe(quantity, self.equations), self._latex(quantity))

@@ -6,12 +6,13 @@ product of means takes its factors from different paths, so that it has no bias.
 
 import math
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 import scipy.fft
 
 from feyncalc_nn._combinatorics import partitions
+from feyncalc_nn.dynamics.simulation.events import Events
+from feyncalc_nn.dynamics.simulation.stepping import Stepper
 from feyncalc_nn.dynamics.simulation.system import Polynomials
 
 BURN_IN = 16
@@ -21,10 +22,10 @@ MEMORY = 12
 lag of a Fourier transform."""
 
 
-class Sampler(Protocol):
-    def sample(self, times: np.ndarray, fields: Sequence[int] | None = None) -> np.ndarray: ...
-
-    def split(self, field: int) -> np.ndarray: ...
+def sampled(ensemble: Events | Stepper, times: np.ndarray, fields: Sequence[int]) -> np.ndarray:
+    """The fields at times that may come in any order, and more than once."""
+    rising, places = np.unique(times, return_inverse=True)
+    return ensemble.sample(rising, list(fields))[places]
 
 
 def stationary_times(relaxation: float) -> np.ndarray:
@@ -54,25 +55,29 @@ def cumulant(x: np.ndarray, fields: Sequence[int], *, stationary: bool) -> np.nd
 
 
 def correlation(
-    ensemble: Sampler, fields: Sequence[int], lags: np.ndarray, relaxation: float
+    ensemble: Events | Stepper, fields: Sequence[int], lags: np.ndarray, relaxation: float
 ) -> np.ndarray:
     origins = stationary_times(relaxation)
     wanted = origins + np.concatenate([[0], lags])[:, None]
     times, places = np.unique((wanted / relaxation).round(9), return_inverse=True)
-    x = _centred(ensemble.sample(times * relaxation, fields), stationary=True)
+    x = _centred(sampled(ensemble, times * relaxation, fields), stationary=True)
     first, *others = places.reshape(wanted.shape)
     plateau = _plateau(x)
     return np.stack([(x[later, :, 0] * x[first, :, 1]).mean(axis=0) - plateau for later in others])
 
 
 def spectrum(
-    ensemble: Sampler, fields: Sequence[int], omegas: np.ndarray, relaxation: float, spacing: float
+    ensemble: Events | Stepper,
+    fields: Sequence[int],
+    omegas: np.ndarray,
+    relaxation: float,
+    spacing: float,
 ) -> np.ndarray:
     """The Fourier integral of the measured correlation, which no window biases."""
     weights = _fourier_weights(omegas, relaxation, spacing)
     lags, count = weights.shape[1], math.ceil(WINDOW * relaxation / spacing)
     times = BURN_IN * relaxation + spacing * np.arange(count)
-    x = _centred(ensemble.sample(times, fields), stationary=True)
+    x = _centred(sampled(ensemble, times, fields), stationary=True)
     length = scipy.fft.next_fast_len(count + lags, real=True)
     modes = scipy.fft.rfft(x, length, axis=0)
     sums = scipy.fft.irfft(modes[:, :, 0] * modes[:, :, 1].conj(), length, axis=0)
@@ -83,18 +88,18 @@ def spectrum(
 
 
 def response(
-    ensemble: Sampler, fields: Sequence[int], lags: np.ndarray, relaxation: float
+    ensemble: Stepper, fields: Sequence[int], lags: np.ndarray, relaxation: float
 ) -> np.ndarray:
     """The difference of two copies of each path, with opposite pulses and the same noise."""
-    ensemble.sample(np.array([BURN_IN * relaxation]))
+    sampled(ensemble, np.array([BURN_IN * relaxation]), fields)
     pulse = ensemble.split(fields[1])
-    x = ensemble.sample(BURN_IN * relaxation + lags, fields[:1])[:, :, 0]
+    x = sampled(ensemble, BURN_IN * relaxation + lags, fields[:1])[:, :, 0]
     above, below = np.split(x, 2, axis=-1)
     return (above - below) / (2 * pulse)
 
 
 def susceptibility(
-    ensemble: Sampler, fields: Sequence[int], omegas: np.ndarray, relaxation: float, spacing: float
+    ensemble: Stepper, fields: Sequence[int], omegas: np.ndarray, relaxation: float, spacing: float
 ) -> np.ndarray:
     weights = _fourier_weights(omegas, relaxation, spacing)
     lags = spacing * np.arange(weights.shape[1])

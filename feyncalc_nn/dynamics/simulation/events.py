@@ -4,6 +4,8 @@ Events are proposed at a rate that bounds the true one over the time ahead, and 
 the ratio of the two. The flow is linear, so it is followed to rounding error.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy.linalg
 
@@ -13,18 +15,18 @@ MAX_EVENTS = 1e5
 """Jumps of one path within one relaxation time."""
 
 _REACH = 0.25
-_FLOW_TERMS = 12
+_FLOW_TERMS = 10
 """Over a time _REACH/‖M‖, this many terms give exp(Mτ) to rounding error."""
 
 
 class Events:
-    """An ensemble of paths, as ``x[level, field, path]`` with one level."""
+    """An ensemble of paths. Each keeps its own time, so that none waits for another's jumps."""
 
     def __init__(
         self, system: System, start: np.ndarray, relaxation: float, rng: np.random.Generator
     ) -> None:
         self.system, self.relaxation, self.rng = system, relaxation, rng
-        self.x, self.time = start[None].copy(), 0.0
+        self.start = start
         size = len(start)
         self.flows = bool(system.drift.coefficients.any())
         self.matrix = system.drift(np.eye(size)) - system.drift(np.zeros((size, 1)))
@@ -33,36 +35,44 @@ class Events:
         self.spread = scipy.linalg.expm(abs(self.matrix) * min(self.ahead, relaxation))
         self.moves = np.column_stack([system.steps, np.zeros(size)])
 
-    def advance(self, duration: float) -> None:
-        system, rng, state = self.system, self.rng, self.x[0]
-        active = np.arange(state.shape[1] if duration > 0 else 0)
-        x, left = state[:, active], np.full(len(active), duration)
+    def sample(self, times: np.ndarray, fields: Sequence[int]) -> np.ndarray:
+        """``x[time, level, field, path]`` at rising times, with one level."""
+        x = self.start
+        samples = np.empty((len(times), 1, len(fields), x.shape[1]))
+        gaps = np.diff(times, prepend=0, append=np.inf)
+        active = np.arange(x.shape[1])
+        following, left = np.zeros_like(active), np.full(len(active), gaps[0])
         while len(active):
-            rates, ahead = system.checked_rates(x), np.minimum(left, self.ahead)
-            bound = rates.sum(axis=0)
-            if self.flows:
-                slope = system.drift(x)
-                bound += self._rise(x, self.spread @ abs(slope) * ahead)
-            if not bound.max() * self.relaxation < MAX_EVENTS:
-                raise RunawayError(
-                    f"a path reached {system.where(x[:, bound.argmax()])}, where it jumps more "
-                    f"than {MAX_EVENTS:,.0f} times in one relaxation time"
-                )
-            with np.errstate(divide="ignore"):
-                wait = rng.standard_exponential(len(active)) / bound
-            passed = np.minimum(wait, ahead)
-            if self.flows:
-                x = x + self._flow(slope, passed)
-                rates = system.checked_rates(x)
-            marks = np.where(wait < ahead, rng.random(len(active)) * bound, np.inf)
-            x = x + self.moves[:, (marks >= rates.cumsum(axis=0)).sum(axis=0)]
-            left = left - passed
-            if not (going := left > 0).all():
-                state[:, active[~going]] = x[:, ~going]
-                active, x, left = active[going], x[:, going], left[going]
+            x, passed = self._next(x, np.minimum(left, self.ahead))
+            left -= passed
+            due = np.flatnonzero(left <= 0)
+            samples[following[due], 0, :, active[due]] = x[np.ix_(fields, due)].T
+            following[due] += 1
+            left[due] = gaps[following[due]]
+            if not (going := following < len(times)).all():
+                active, x, left, following = (a[..., going] for a in (active, x, left, following))
+        return samples
 
-    def finish(self) -> None:
-        """Nothing was approximated, so nothing is left to check."""
+    def _next(self, x: np.ndarray, ahead: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each path after its next proposed event or else the time ahead, and the time taken."""
+        system, rates = self.system, self.system.checked_rates(x)
+        bound = rates.sum(axis=0)
+        if self.flows:
+            slope = system.drift(x)
+            bound += self._rise(x, self.spread @ abs(slope) * ahead)
+        if not bound.max() * self.relaxation < MAX_EVENTS:
+            raise RunawayError(
+                f"a path reached {system.where(x[:, bound.argmax()])}, where it jumps more than "
+                f"{MAX_EVENTS:,.0f} times in one relaxation time"
+            )
+        with np.errstate(divide="ignore"):
+            wait = self.rng.standard_exponential(len(bound)) / bound
+        passed = np.minimum(wait, ahead)
+        if self.flows:
+            x = x + self._flow(slope, passed)
+            rates = system.checked_rates(x)
+        marks = np.where(wait < ahead, self.rng.random(len(bound)) * bound, np.inf)
+        return x + self.moves[:, (marks >= rates.cumsum(axis=0)).sum(axis=0)], passed
 
     def _rise(self, x: np.ndarray, distance: np.ndarray) -> np.ndarray:
         """A bound on how much the total rate can rise while each field moves at most so far."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from feyncalc_nn.dynamics.simulation import estimators
 from feyncalc_nn.dynamics.simulation.events import Events
-from feyncalc_nn.dynamics.simulation.stepping import Stepper
+from feyncalc_nn.dynamics.simulation.stepping import Stepper, extrapolated
 from feyncalc_nn.dynamics.simulation.system import Polynomials, System
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.trials.experiment import Experiment
@@ -19,40 +19,6 @@ MAX_STEPS = 200_000
 _MOST_PATHS, _FEWEST_PATHS = 1024, 16
 _MOST_SAMPLES = 300_000
 """Of one field in one trial, which holds them all in memory."""
-
-_PULSE = 1e-4
-"""The pulse of a response, relative to the size of its field."""
-
-
-class Ensemble:
-    """Paths that are run on in time, exactly if that can be done."""
-
-    def __init__(self, trial: "Trial", paths: int, rng: np.random.Generator) -> None:
-        start = np.repeat(trial.start[:, None], paths, axis=1)
-        self.paths: Events | Stepper
-        if trial.system.is_exact:
-            self.paths = Events(trial.system, start, trial.relaxation, rng)
-        else:
-            self.paths = Stepper(trial.system, start, trial.step, rng)
-        self.time, self.step = 0.0, trial.step
-
-    def sample(self, times: np.ndarray, fields: Sequence[int] | None = None) -> np.ndarray:
-        """``x[time, level, field, path]``. The times may come in any order."""
-        refuse_many_steps(times.max() / self.step)
-        chosen, samples = slice(None) if fields is None else list(fields), {}
-        for n in np.argsort(times):
-            self.paths.advance(times[n] - self.time)
-            self.time, samples[n] = times[n], self.paths.x[:, chosen].copy()
-        self.paths.finish()
-        return np.stack([samples[n] for n in range(len(times))])
-
-    def split(self, field: int) -> np.ndarray:
-        """Make two copies of each path, one pushed up and one down. Returns by how much."""
-        x = self.paths.x
-        push = np.zeros((x.shape[1], 1))
-        push[field] = _PULSE * (abs(x[:, field]).mean() or 1)
-        self.paths.x = np.concatenate([x + push, x - push], axis=-1)
-        return push[field]
 
 
 def refuse_many_steps(count: float) -> None:
@@ -106,6 +72,16 @@ class Trial(Experiment):
         return error[0]
 
     @property
+    def is_transient(self) -> bool:
+        return self.argument == "t" and self.kind in ("moment", "cumulant")
+
+    @property
+    def duration(self) -> float:
+        """About how long each path is followed."""
+        settling = (estimators.BURN_IN + estimators.WINDOW) * self.relaxation
+        return settling * (not self.is_transient) + self.points.max() * (self.argument == "t")
+
+    @property
     def spacing(self) -> float:
         """Of the samples of a Fourier transform. Simpson's rule is then good to 1e-4."""
         return min(self.step, 0.25 / max(abs(self.points).max(), 1 / self.relaxation))
@@ -123,29 +99,34 @@ class Trial(Experiment):
     def by_path(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The estimate and its step bias, each as [real or imaginary part, point, path]."""
         with np.errstate(over="ignore", invalid="ignore"):
-            estimates = self._estimates(Ensemble(self, self.paths, rng))
+            estimates = self._estimates(self.ensemble(self.paths, rng))
         levels = np.moveaxis(np.stack([estimates.real, estimates.imag]), 2, 0)
-        if len(levels) == 1:
+        if self.system.is_exact:
             return levels[0], np.zeros_like(levels[0])
-        # Extrapolation leaves a bias in the square of the step: four times as much in ``rough``.
-        rough, fine = 2 * levels[1:] - levels[:-1]
-        return fine, (rough - fine) / 3
+        return extrapolated(levels, self.system)
 
-    def _estimates(self, ensemble: Ensemble) -> np.ndarray:
-        arguments = ensemble, self.fields, self.points, self.relaxation
-        if self.argument == "omega":
-            transform = (
-                estimators.spectrum if self.kind == "spectrum" else estimators.susceptibility
-            )
-            return transform(*arguments, self.spacing)
-        if self.kind == "correlation":
-            return estimators.correlation(*arguments)
+    def ensemble(self, paths: int, rng: np.random.Generator) -> Events | Stepper:
+        start = np.repeat(self.start[:, None], paths, axis=1)
+        if self.system.is_exact:
+            return Events(self.system, start, self.relaxation, rng)
+        return Stepper(self.system, start, self.step, rng)
+
+    def _estimates(self, ensemble: Events | Stepper) -> np.ndarray:
+        stationary, fields, relaxation = self.argument is None, self.fields, self.relaxation
+        refuse_many_steps(self.duration / self.step)
         if self.kind == "response":
-            return estimators.response(*arguments)
-        stationary = self.argument is None
-        x = ensemble.sample(
-            estimators.stationary_times(self.relaxation) if stationary else self.points
-        )
+            assert isinstance(ensemble, Stepper)
+            if self.argument == "t":
+                return estimators.response(ensemble, fields, self.points, relaxation)
+            return estimators.susceptibility(
+                ensemble, fields, self.points, relaxation, self.spacing
+            )
+        if self.kind == "spectrum":
+            return estimators.spectrum(ensemble, fields, self.points, relaxation, self.spacing)
+        if self.kind == "correlation":
+            return estimators.correlation(ensemble, fields, self.points, relaxation)
+        times = estimators.stationary_times(relaxation) if stationary else self.points
+        x = estimators.sampled(ensemble, times, range(len(self.start)))
         if self.kind == "moment":
             return estimators.moment(x, self.polynomial, stationary=stationary)
-        return estimators.cumulant(x, self.fields, stationary=stationary)
+        return estimators.cumulant(x, fields, stationary=stationary)

@@ -9,7 +9,7 @@ import numpy as np
 from feyncalc_nn.dynamics.equations import Equations
 from feyncalc_nn.dynamics.quantity import Quantity
 from feyncalc_nn.dynamics.simulation.estimators import BURN_IN
-from feyncalc_nn.dynamics.simulation.experiment import Ensemble, Trial
+from feyncalc_nn.dynamics.simulation.experiment import Trial, refuse_many_steps
 from feyncalc_nn.dynamics.simulation.stepping import SUBSTEPS
 from feyncalc_nn.dynamics.simulation.system import Polynomials, RunawayError, System, linear_rates
 from feyncalc_nn.errors import InputError
@@ -36,7 +36,7 @@ the stationary state, and the quadrature of a Fourier transform."""
 class Simulated:
     """A ``value`` with its standard ``error`` and measured ``step_bias``, from so many ``trials``.
 
-    ``step`` is the finest time step, or None if the method is exact. If the value is complex, the
+    ``step`` bounds the finest time step, or None if the method is exact. If the value is complex, the
     other two hold the figures of its real and imaginary parts as theirs.
     """
 
@@ -98,7 +98,7 @@ def _first_trial(equations: Equations, quantity: Quantity, points: np.ndarray | 
 def _simulated(trial: Trial, schedule: Schedule) -> tuple[Simulated, list[str]]:
     # The runner's trials draw on children of the seed, so these paths are none of theirs.
     rng = np.random.default_rng(schedule.seed)
-    if trial.argument is None or trial.kind not in ("moment", "cumulant"):
+    if not trial.is_transient:
         trial = _with_relaxation(trial, rng)
     trial = _with_step(trial, schedule, rng) if schedule.resume is None else _saved(trial, schedule)
     outcome = run_trials(trial, schedule)
@@ -140,7 +140,8 @@ def _with_relaxation(trial: Trial, rng: np.random.Generator) -> Trial:
     """The non-linear terms can make the fields forget more slowly than the linear part does."""
     for _ in range(_DOUBLINGS + 1):
         times = trial.relaxation * np.arange(BURN_IN, BURN_IN + 4 * _LAG)
-        x = Ensemble(trial, 512, rng).sample(times)[:, -1]
+        refuse_many_steps(trial.duration / trial.step)
+        x = trial.ensemble(512, rng).sample(times, list(range(len(trial.start))))[:, -1]
         size = (x**2).mean(axis=(0, 2))
         x = x - x[-1].mean(axis=-1, keepdims=True)
         remaining = abs((x[_LAG:] * x[:-_LAG]).mean(axis=(0, 2)))

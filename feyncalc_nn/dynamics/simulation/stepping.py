@@ -1,10 +1,11 @@
 """Integration in steps, at three step sizes that share their noise, so that the bias is measured.
 
-The drift takes Heun's step, and noise and jumps take Itô's. The weak error is of first order in the
-step at worst, and the extrapolation of Talay and Tubaro (1990) removes that order.
+The drift takes Heun's step, and noise and jumps take Itô's. The weak error is of second order in
+the step for additive noise, and otherwise of first. Richardson's extrapolation removes that order.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,11 +15,24 @@ from feyncalc_nn.errors import InputError
 SUBSTEPS = (4, 2, 1)
 """The step of each level, in units of the finest."""
 
+_PULSE = 1e-4
+"""The pulse of a response, relative to the size of its field."""
+
 _LARGEST = 1e30
 _MOST_JUMPS = 1e12
 _MOST_CLIPPED = 0.01
 """The share of steps at which a variance or rate may be negative. A step can overshoot a boundary
 that the true path never crosses, as x = 0 is for √x noise, but only rarely."""
+
+
+def extrapolated(levels: np.ndarray, system: System) -> tuple[np.ndarray, np.ndarray]:
+    """The estimate from the two finer levels, and its bias, from that of the two coarser ones.
+
+    What extrapolation leaves falls at least as the square of the step.
+    """
+    additive = system.noise.degree == 0 and not system.has_jumps
+    rough, fine = levels[1:] + (levels[1:] - levels[:-1]) / (3 if additive else 1)
+    return fine, (rough - fine) / 3
 
 
 class Stepper:
@@ -35,7 +49,28 @@ class Stepper:
         constant = system.noise.degree == 0
         self.root = self._root(np.zeros((len(start), 1)))[0][..., 0] if constant else None
 
-    def advance(self, duration: float) -> None:
+    def sample(self, times: np.ndarray, fields: Sequence[int]) -> np.ndarray:
+        """``x[time, level, field, path]`` at rising times, from where the last sample left off."""
+        samples = []
+        for time in times:
+            self._advance(time - self.time)
+            samples.append(self.x[:, fields])
+        for fault, count in self.clipped.items():
+            if count > _MOST_CLIPPED * self.visits:
+                raise InputError(
+                    f"{fault} at {count / self.visits:.0%} of the simulated states, so the "
+                    "equations describe no process there"
+                )
+        return np.stack(samples)
+
+    def split(self, field: int) -> float:
+        """Make two copies of each path, one pushed up and one down. Returns by how much."""
+        push = np.zeros((self.x.shape[1], 1))
+        push[field] = _PULSE * (abs(self.x[:, field]).mean() or 1)
+        self.x = np.concatenate([self.x + push, self.x - push], axis=-1)
+        return float(push.max())
+
+    def _advance(self, duration: float) -> None:
         count = math.ceil(duration / self.step - 1e-9)
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             for _ in range(count):
@@ -44,23 +79,19 @@ class Stepper:
                 if not abs(self.x).max() < _LARGEST:
                     raise RunawayError(f"a path left every bound at t = {self.time:.3g}")
 
-    def finish(self) -> None:
-        for fault, count in self.clipped.items():
-            if count > _MOST_CLIPPED * self.visits:
-                raise InputError(
-                    f"{fault} at {count / self.visits:.0%} of the simulated states, so the "
-                    "equations describe no process there"
-                )
-
     def _cycle(self, fine: float) -> None:
         """One step of the coarsest level."""
-        system, levels = self.system, len(SUBSTEPS)
-        fields, copies = self.x.shape[1], self.x.shape[2] // self.paths
-        wiener = np.zeros((SUBSTEPS[0], fields, 1))
+        system, (_, fields, width) = self.system, self.x.shape
+        wiener = np.zeros((SUBSTEPS[0] + 1, fields, self.paths))
         if system.has_noise:
-            wiener = math.sqrt(fine) * self.rng.standard_normal((SUBSTEPS[0], fields, self.paths))
-            wiener = np.tile(wiener, copies) if copies > 1 else wiener
-        jumped = np.zeros_like(self.x) if system.has_jumps else np.zeros((levels, 1, 1))
+            self.rng.standard_normal(out=wiener[1:])
+            for n in range(2, len(wiener)):
+                wiener[n] += wiener[n - 1]
+            wiener *= math.sqrt(fine)
+        wiener = np.tile(wiener, 2) if width > self.paths else wiener
+        if self.root is not None:
+            wiener = self.root @ wiener
+        jumped = np.zeros_like(self.x)
         for done in range(1, SUBSTEPS[0] + 1):
             if system.has_jumps:
                 jumped += self._jumps(fine)
@@ -68,15 +99,18 @@ class Stepper:
             for level, length in enumerate(SUBSTEPS):
                 if done % length == 0:
                     x, h = self.x[level], length * fine
-                    kick = self._noise(level, wiener[done - length : done].sum(axis=0))
-                    slope = system.drift(x)
-                    moved = x + kick + jumped[level]
-                    x[:] = moved + h / 2 * (slope + system.drift(moved + h * slope))
-                    jumped[level] = 0
+                    moved = x + self._noise(level, wiener[done] - wiener[done - length])
+                    if system.has_jumps:
+                        moved += jumped[level]
+                        jumped[level] = 0
+                    half = h / 2 * system.drift(x)
+                    moved += half
+                    x[:] = moved + h / 2 * system.drift(moved + half)
 
     def _noise(self, level: int, wiener: np.ndarray) -> np.ndarray:
+        """The noise of one step. If it is additive, ``wiener`` holds its amplitude already."""
         if self.root is not None:
-            return self.root @ wiener
+            return wiener
         root, clipped = self._root(self.x[level])
         if SUBSTEPS[level] == 1:
             self.clipped["the noise matrix is not positive"] += clipped

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
+from feyncalc_nn.engine.diagrams.diagram import is_static
 from feyncalc_nn.engine.export.typeset import indexed, statements
 from feyncalc_nn.engine.export.typeset.contents import Contents
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Plain
@@ -52,13 +53,15 @@ def _term(term: SeriesTerm, large: LargeSize | None, notation: Notation) -> Iter
 
 
 def _shares(term: SeriesTerm, contents: Contents, notation: Notation) -> Iterator[str]:
+    unevaluated = term.unevaluated
     for number, diagram in enumerate(term.diagrams, start=1):
         heading = f"  Diagram {term.order}.{number}, {statements.weight(diagram)}"
-        if diagram.frequency_integrals:
+        if diagram in unevaluated:
             yield f"{heading}\n  {statements.UNEVALUATED}"
             continue
         left, share = notation.observable(term.order, number), contents.shares[diagram]
-        rights = indexed.contraction(diagram, notation), notation.writer.expression(share.compact)
+        rights = [indexed.contraction(diagram, notation)] if is_static(diagram) else []
+        rights.append(notation.writer.expression(share.compact))
         yield heading + "\n" + notation.dialect.display([Equation(left, right) for right in rights])
 
 

@@ -26,11 +26,12 @@ def sheet(contents: Contents, symbols: Renamings = None) -> Figure:
         )
     sections: list[diagram_plot.Section] = []
     for term in terms:
+        unevaluated = term.unevaluated
         entries = [
             (
                 layout.of_diagram(diagram, notation),
                 f"{term.order}.{number}: {statements.weight(diagram)}"
-                + "\nnot evaluated" * bool(diagram.frequency_integrals),
+                + "\nnot evaluated" * (diagram in unevaluated),
             )
             for number, diagram in enumerate(term.diagrams, start=1)
         ]

@@ -13,6 +13,7 @@ from feyncalc_nn.engine.export.typeset.contents import Contents
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.engine.export.typeset.text import escape, legend_entry
+from feyncalc_nn.engine.fields.rules import is_noise
 from feyncalc_nn.engine.fields.tensors import delta
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm, diagram_sum_of
@@ -41,6 +42,7 @@ _MARKS = (
     "A square is a source, an open circle a monopole, and a dot an interaction. An arrow points "
     "from the response or conjugate field to the field. "
 )
+_NOISE_MARK = "A crossed circle is a cumulant of the noise or of a jump. "
 _DISORDER_MARKS = "Dashed lines join the factors of one cumulant, from the third on at a diamond. "
 _VALUE = (
     "A diagram is its weight times its vertices and propagators, with each source set to 1. "
@@ -115,13 +117,17 @@ def _theory(derivation: Derivation, notation: Notation) -> Iterator[str]:
             "has a time of its own. The terms that enter this derivation are\n"
             + shown(derivation.averaged_action)
         )
-    yield "\\section{Feynman rules}\n" + _MARKS + _DISORDER_MARKS * disordered + _VALUE
+    noisy = any(is_noise(node) for vertex in rules.vertices for node in vertex.nodes)
+    marks = _MARKS + _NOISE_MARK * noisy + _DISORDER_MARKS * disordered
+    yield "\\section{Feynman rules}\n" + marks + _VALUE
     yield from (fragments.beside(*rule, notation) for rule in fragments.rules(rules, notation))
 
 
 def _diagrams(term: SeriesTerm, contents: Contents, notation: Notation) -> Iterator[str]:
+    unevaluated = term.unevaluated
     for number, diagram in enumerate(term.diagrams[:MAX_DRAWN], start=1):
         caption = f"Diagram {term.order}.{number}, {statements.weight(diagram)}"
+        caption += ", not evaluated" * (diagram in unevaluated)
         picture = layout.of_diagram(diagram, notation)
         row = fragments.beside(caption, picture, [fragments.value(diagram, notation)], notation)
         if diagram in contents.shares:
