@@ -1,5 +1,6 @@
 """A closed form as source code that stands alone: Python with NumPy, or Mathematica."""
 
+import inspect
 import keyword
 import re
 import textwrap
@@ -15,7 +16,8 @@ from sympy.printing.numpy import NumPyPrinter
 from feyncalc_nn import __version__
 from feyncalc_nn._text import printable
 from feyncalc_nn.engine.export.typeset import statements
-from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm, definitions_of
+from feyncalc_nn.engine.formulas.stable import StableFunction
 from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.errors import InputError
 
@@ -54,14 +56,15 @@ class _Mathematica(_Renaming, MCodePrinter):
 
 
 def numpy_code(form: ClosedForm, name: str) -> str:
-    if not isinstance(name, str) or _python_name(name) != name or name in _PYTHON_NAMES:
+    taken = {*_PYTHON_NAMES, *_helpers([form])}
+    if not isinstance(name, str) or _python_name(name) != name or name in taken:
         raise InputError(f"name must be a Python name that is free, such as 'mean', not {name!r}")
-    return _python_module([_function(form, name, _marked("A closed form", form))])
+    return _python_module([(name, _marked("A closed form", form), form)])
 
 
 def numpy_module(derivation: Derivation) -> str:
     """A function for each order, and one for their sum."""
-    return _python_module([_function(f, name, title) for name, title, f in _parts(derivation)])
+    return _python_module(list(_parts(derivation)))
 
 
 def mathematica(form: ClosedForm) -> str:
@@ -94,17 +97,30 @@ def _marked(title: str, form: ClosedForm) -> str:
     return f"{title} ({form.caveat})" if form.caveat else title
 
 
-def _python_module(functions: list[str]) -> str:
+def _helpers(forms: list[ClosedForm]) -> dict[str, Callable[..., Any]]:
+    """The functions that evaluate the forms' stable abbreviations, by name."""
+    values = (value for form in forms for value in definitions_of(form).values())
+    return {x.in_floats.__name__: x.in_floats for x in values if isinstance(x, StableFunction)}
+
+
+def _python_module(parts: list[tuple[str, str, ClosedForm]]) -> str:
+    helpers = _helpers([form for _, _, form in parts]).values()
+    functions = [inspect.getsource(helper).rstrip() for helper in helpers]
+    functions += [_function(form, name, title) for name, title, form in parts]
     imports = "import math\n\n" * any("vectorize(math." in f for f in functions) + "import numpy"
     return "\n\n\n".join([f"# Derived by feyncalc-nn {__version__}.\n{imports}", *functions]) + "\n"
 
 
 def _function(form: ClosedForm, name: str, title: str) -> str:
-    names = _distinct([form], _python_name, _PYTHON_NAMES, "_")
+    names = _distinct([form], _python_name, {*_PYTHON_NAMES, *_helpers([form])}, "_")
     printer, arguments = _NumPy(names), [names[symbol] for symbol in form.symbols]
 
     def assignment(target: str, expression: sympy.Expr) -> str:
-        text = _printed(printer, expression, "NumPy")
+        if isinstance(expression, StableFunction):
+            listed = ", ".join(_printed(printer, part, "NumPy") for part in expression.args)
+            text = f"{expression.in_floats.__name__}({listed})"
+        else:
+            text = _printed(printer, expression, "NumPy")
         if len(target) + len(text) + 7 <= _COLUMNS:
             return f"{target} = {text}"
         return f"{target} = (\n{_wrapped(text, '    ', _COLUMNS - 4)}\n)"
@@ -124,7 +140,7 @@ def _function(form: ClosedForm, name: str, title: str) -> str:
         _wrapped(
             f"shape = numpy.broadcast_shapes(*map(numpy.shape, [{shapes}]))", "", _COLUMNS - 4
         ),
-        *(assignment(names[symbol], value) for symbol, value in form.abbreviations.items()),
+        *(assignment(names[symbol], value) for symbol, value in definitions_of(form).items()),
         assignment("result", form.compact),
         "return result + numpy.zeros(shape)",
     ]

@@ -15,6 +15,7 @@ from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
 from feyncalc_nn.engine.formulas.rational import Ring
 from feyncalc_nn.engine.formulas.shape import Shaper
+from feyncalc_nn.engine.formulas.stable import StableFunction
 from feyncalc_nn.errors import InputError
 
 UNEVALUATED = "unevaluated_"
@@ -94,15 +95,30 @@ class ClosedForm(Typeset):
     @property
     def abbreviations(self) -> dict[sympy.Symbol, sympy.Expr]:
         """The definition of each abbreviation, in terms of the symbols and earlier ones."""
-        return dict(self._abbreviations)
+        return {
+            symbol: value.elementary() if isinstance(value, StableFunction) else value
+            for symbol, value in self._abbreviations.items()
+        }
+
+    @cached_property
+    def _written_out(self) -> dict[sympy.Symbol, sympy.Expr]:
+        written: dict[sympy.Symbol, sympy.Expr] = {}
+        for symbol, definition in self.abbreviations.items():
+            written[symbol] = definition.xreplace(written)
+        return written
+
+    @property
+    def _for_rings(self) -> dict[sympy.Symbol, sympy.Expr]:
+        """A ring does not look inside a function, so no abbreviation may be left in one."""
+        return {
+            symbol: self._written_out[symbol] if isinstance(value, StableFunction) else value
+            for symbol, value in self._abbreviations.items()
+        }
 
     @cached_property
     def expression(self) -> sympy.Expr:
         """The formula with its abbreviations written out."""
-        written: dict[sympy.Symbol, sympy.Expr] = {}
-        for symbol, definition in self._abbreviations.items():
-            written[symbol] = definition.xreplace(written)
-        return self._compact.xreplace(written)
+        return self._compact.xreplace(self._written_out)
 
     @property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
@@ -155,7 +171,7 @@ class ClosedForm(Typeset):
         """The formula without abbreviations, in lowest terms."""
         context = self._context
         asymptotics.refuse_to_write_out(self._compact, self._abbreviations, len(context.sizes))
-        ring = Ring([self._compact], self._abbreviations)
+        ring = Ring([self._compact], self._for_rings)
         shaper = Shaper(ring, context.grouping, context.size_symbols, {})
         return ClosedForm(shaper.shape(ring.convert(self._compact)), {}, context)
 
@@ -170,7 +186,7 @@ class ClosedForm(Typeset):
                 "with subs first"
             )
         return asymptotics.expand(
-            self._compact, self._abbreviations, self._context, self.caveat, depth, fractions
+            self._compact, self._for_rings, self._context, self.caveat, depth, fractions
         )
 
     def limit(self, *, fractions: Sequence[Any] | None = None) -> sympy.Expr | None:
@@ -203,13 +219,18 @@ class ClosedForm(Typeset):
         return exporter().mathematica(self)
 
     def __repr__(self) -> str:
-        where = ", ".join(f"{symbol} = {value}" for symbol, value in self._abbreviations.items())
+        where = ", ".join(f"{symbol} = {value}" for symbol, value in self.abbreviations.items())
         text = f"{self._compact}   where {where}" if where else str(self._compact)
         return f"{text}   ({self.caveat})" if self.caveat else text
 
 
 def context_of(form: ClosedForm) -> Context:
     return form._context
+
+
+def definitions_of(form: ClosedForm) -> dict[sympy.Symbol, sympy.Expr]:
+    """The abbreviations as they are evaluated, with each `StableFunction` left as it is."""
+    return form._abbreviations
 
 
 def with_context(form: ClosedForm, **changes: Any) -> ClosedForm:
@@ -223,6 +244,6 @@ def sum_of(forms: Sequence[ClosedForm]) -> ClosedForm:
     truncated = any(form._context.truncated for form in forms)
     return ClosedForm(
         sympy.Add(*(form.compact for form in forms)),
-        {symbol: value for form in forms for symbol, value in form.abbreviations.items()},
+        {symbol: value for form in forms for symbol, value in form._abbreviations.items()},
         replace(forms[-1]._context, glossary=glossary, truncated=truncated),
     )

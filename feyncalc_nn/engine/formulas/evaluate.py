@@ -12,6 +12,7 @@ import numpy as np
 import sympy
 
 from feyncalc_nn.engine.formulas.balls import ball, refine
+from feyncalc_nn.engine.formulas.stable import StableFunction
 from feyncalc_nn.errors import InputError
 
 TOLERANCE = 1e-12
@@ -55,6 +56,8 @@ class Program:
                 step = ("sum" if node.is_Add else "product", None, node.args)
             elif node.is_Pow and node.exp.is_Integer:
                 step = ("power", int(node.exp), (node.base,))
+            elif isinstance(node, StableFunction):
+                step = ("stable", type(node), node.args)
             else:
                 arguments = sorted(node.free_symbols, key=sympy.default_sort_key)
                 step = ("function", _in_mpmath(node, arguments), arguments)
@@ -136,6 +139,13 @@ def _with_error(kind: str, constant: Any, operands: list[Any], unit: float) -> t
         return value, 0.0 if Fraction(value) == constant else unit * abs(value)
     if kind == "function":
         return np.float64("nan"), np.inf
+    if kind == "stable":
+        if any(np.iscomplexobj(value) for value, _ in operands):
+            return np.float64("nan"), np.inf
+        value = constant.in_floats(*(value for value, _ in operands))
+        # It may have underflowed in silence.
+        relative = np.where(abs(value) < 1e-280, np.inf, constant.relative_error(operands, unit))
+        return value, abs(value) * relative
     value, error = operands[0]
     if kind == "power":
         raised = value**constant
@@ -187,6 +197,7 @@ _BALL_STEPS: dict[str, Callable[[Any, list[Any]], Any]] = {
     "product": lambda _, operands: math.prod(operands),
     "power": lambda n, operands: math.prod(operands * n) if n > 0 else 1 / operands[0] ** -n,
     "function": _ball_function,
+    "stable": lambda function, operands: function.in_balls(operands),
 }
 
 

@@ -26,7 +26,8 @@ def setting(derivation: Derivation) -> str:
     """The observable, the order, the blocks and the disorder, as one phrase."""
     settings = derivation.settings
     blocks = {"symmetric": "two symmetric classes", "custom": "given blocks", 1: "one class"}
-    parts = [f"{settings['observable']} through order {settings['order']}"]
+    when = " at the time t" * settings.get("time", False)
+    parts = [f"{settings['observable']}{when} through order {settings['order']}"]
     if any(line.inverse for line in derivation.rules.propagators):
         parts.append(blocks.get(settings["blocks"], f"{settings['blocks']} general classes"))
     if is_disordered(derivation):
