@@ -35,6 +35,9 @@ def command(
     disorder: Annotated[
         str, typer.Option(metavar="KIND", help="The kernel's cumulants to keep: gaussian or all.")
     ] = "gaussian",
+    time: Annotated[
+        bool, typer.Option("--time", help="Derive the terms as functions of the training time t.")
+    ] = False,
     width: Annotated[
         bool, typer.Option("--width", help="Derive the term in 1/n, for n units in each layer.")
     ] = False,
@@ -77,6 +80,7 @@ def command(
       feyncalc-nn derive --observable variance --diagrams variance.svg
       feyncalc-nn derive --blocks 2 --numpy mean.py --mathematica mean.wl
       feyncalc-nn derive --large-size 2 --json
+      feyncalc-nn derive --time --observable loss
       feyncalc-nn derive --width --diagrams width.svg
     """
     from feyncalc_nn.cli.derive_files import Files
@@ -90,6 +94,8 @@ def command(
         _checks.integer("--large-size", large_size, maximum=MAX_DEPTH)
     if linear and not width:
         raise InputError("--linear belongs to --width")
+    if time and large_size is not None:
+        raise InputError("--large-size cannot expand a formula with --time: it holds exp(−bDt)")
     files = Files(latex, pdf, diagrams, numpy, mathematica, rename or [])
     with warnings.catch_warnings():
         # The notes are given after the formulas, so that they are the last thing on the screen.
@@ -101,6 +107,7 @@ def command(
             disorder=disorder,
             force=force,
             width="linear" if linear else width,
+            time=time,
         )
     contents = Contents(derivation, large_size, with_shares=shares, pruned=pruned)
     if rename:

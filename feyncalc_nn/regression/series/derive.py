@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from feyncalc_nn import _checks
 from feyncalc_nn.engine.blocks.structure import Blocks
 from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.diagrams.select import PruningRule
@@ -13,6 +14,12 @@ from feyncalc_nn.engine.series.diagram_sum import DiagramSum
 from feyncalc_nn.engine.series.model import Model
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.regression.series.finite_width import linear_width_series, width_series
+from feyncalc_nn.regression.series.gradient_flow import (
+    WITH_WIDTH,
+    SumInTime,
+    laplace_model,
+    symbols_in_time,
+)
 from feyncalc_nn.regression.series.kernel_blocks import kernel_symbols
 from feyncalc_nn.regression.series.msrdj import OBSERVABLES, holds_kernel, msrdj_action
 
@@ -49,6 +56,7 @@ def derive(
     prune: PruningRule | None = None,
     force: bool = False,
     width: bool | str = False,
+    time: bool = False,
 ) -> Derivation:
     """Derive the closed form of an observable, order by order.
 
@@ -67,6 +75,8 @@ def derive(
             each hidden layer, on fixed blocks: order 1 is the term in 1/n. "linear" derives that
             term for a deep linear network, as a series in the variability of the data: order 1 is
             the term in 1/(n N_dim).
+        time: Whether to derive the terms as functions of the time t for which gradient flow has
+            run. The blocks must be symmetric, or of one class.
 
     Returns:
         The action, its Feynman rules, and the diagrams and closed form of each order.
@@ -74,7 +84,16 @@ def derive(
     >>> fc.derive("mean", order=0).total().expression
     D*b*y/(D*b + a - b)
     """
-    if width is False:
+    if _checks.boolean("time", time):
+        if width is not False:
+            raise InputError(WITH_WIDTH)
+        if action is not None:
+            raise InputError(
+                "time brings its own action; for a transient of yours, use observable.transient()"
+            )
+        model = laplace_model(observable, symbols_in_time(blocks))
+        series: DiagramSum = SumInTime(model, observable, order, disorder, prune)
+    elif width is False:
         model = model_of(observable, action, blocks)
         series = DiagramSum(model, observable, order, disorder, prune)
     elif action is not None or prune is not None or isinstance(blocks, Blocks):
@@ -88,6 +107,8 @@ def derive(
     derivation = engine.derive(series, force=force)
     if width:
         derivation.settings["width"] = width
+    if time:
+        derivation.settings["time"] = True
     return derivation
 
 

@@ -6,7 +6,7 @@ is raised until every digit of a float is right; sizes of 10¹² and tiny ridges
 
 import math
 import weakref
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -65,8 +65,7 @@ def series_terms(
     if question not in plans:
         plans[question] = _plan(weakref.proxy(moments), *question)
     numbers, sums = plans[question]
-    merged = len(numbers.sizes) < moments.n_classes
-    sizes = [[sum(row) for row in counts]] if merged else list(zip(*counts, strict=True))
+    sizes = numbers.columns(counts)
     # The terms of an order cancel by up to two powers of the size for each order.
     lost = 2 * order * int(max(map(sum, counts), default=1)).bit_length()
 
@@ -78,10 +77,8 @@ def series_terms(
             balls = [column[0] for column in balls] if len(counts) == 1 else balls
             unknowns = dict(zip(numbers.sizes, balls, strict=True)) | {numbers.ridge: ball(ridge)}
             values = sums.evaluate(filling_in(unknowns))
-        for n, value in enumerate(values):
-            parts = value.terms[: order + 1 - n] if isinstance(value, Series) else [value]
-            for k, part in enumerate(parts):
-                totals[n + k] += part
+        for n, term in enumerate(numbers.by_order(values)):
+            totals[n] += term
         return list(totals.ravel())
 
     values = refine(compute, 53)
@@ -148,7 +145,7 @@ def _series(observable: str, order: int, disorder: str) -> DiagramSum:
     return DiagramSum(model_of(observable), observable, order, disorder)
 
 
-_PLANS: MutableMapping[KernelMoments, dict[Any, tuple["_Numbers", Sums]]] = (
+_PLANS: MutableMapping[KernelMoments, dict[Any, tuple["MomentTables", Sums]]] = (
     weakref.WeakKeyDictionary()
 )
 """A curve, its limit and a scan ask the same question of one kernel, at other sizes and ridges."""
@@ -161,38 +158,56 @@ def _plan(
     observable: str,
     order: int,
     disorder: str,
-) -> tuple["_Numbers", Sums]:
-    mirrored = order > 1 and _mirrored(moments, targets, order)
-    classes = [test_index] if mirrored else list(range(moments.n_classes))
-    numbers = _Numbers(moments, classes, targets, test_index, order)
-    series, advice = _series(observable, order, disorder), "Ask for a lower order or fewer classes."
+) -> tuple["MomentTables", Sums]:
+    numbers = MomentTables(moments, targets, test_index, order)
     with flint.ctx.workprec(MAX_EXTRA_BITS):
-        return numbers, prepared(series, numbers, symbolic=False, advice=advice)
+        return numbers, numbers.plan(_series(observable, order, disorder))
 
 
-class _Numbers(DeltaExpansion):
-    """Entries as balls, or as series of them through ``order`` where the moments are series.
+class MomentTables(DeltaExpansion):
+    """Entries as numbers, or as series of them through ``order`` where the moments are series.
 
-    The sizes and the ridge are unknowns. The engine's class c is class ``classes[c]`` of the task.
+    The sizes and the ridge are unknowns, and ``real`` makes a number of a float or a fraction. The
+    engine's class c is class ``classes[c]`` of the task.
     """
 
     def __init__(
         self,
         moments: KernelMoments,
-        classes: Sequence[int],
         targets: Sequence[float],
         test_index: int,
         order: int,
+        real: Callable[[Any], Any] = ball,
     ) -> None:
-        super().__init__([Deferred() for _ in classes])
-        self.moments, self.classes, self.targets = moments, classes, targets
+        mirrored = order > 1 and _mirrored(moments, targets, order)
+        self.classes = [test_index] if mirrored else list(range(moments.n_classes))
+        super().__init__([Deferred() for _ in self.classes])
+        self.moments, self.targets, self.real = moments, targets, real
         self.test_index, self.ridge, self.order = test_index, Deferred(), order
         self.expanded = moments.settings()["method"] == "expanded"
+
+    def plan(self, series: DiagramSum) -> Sums:
+        advice = "Ask for a lower order or fewer classes."
+        return prepared(series, self, symbolic=False, advice=advice)
+
+    def columns(self, counts: Sequence[Sequence[float]]) -> list[Sequence[float]]:
+        """The values of each of the ``sizes``, from rows of the task's class counts."""
+        merged = len(self.sizes) < self.moments.n_classes
+        return [[sum(row) for row in counts]] if merged else list(zip(*counts, strict=True))
+
+    def by_order(self, values: Sequence[Any]) -> list[Any]:
+        """The term of each order, from the sums of the diagrams of each order."""
+        totals = [self.real(0)] * (self.order + 1)
+        for n, value in enumerate(values):
+            parts = value.terms[: self.order + 1 - n] if isinstance(value, Series) else [value]
+            for k, part in enumerate(parts, n):
+                totals[k] = totals[k] + part
+        return totals
 
     def entry(self, tensor: Tensor, pattern: Pattern) -> Any:
         classes = tuple(self.classes[c] for c in pattern.classes)
         if tensor == TARGETS:
-            return ball(self.targets[classes[0]])
+            return self.real(self.targets[classes[0]])
         if not is_connected(pattern):
             return None
         pairs = pairs_of(pattern)
@@ -200,8 +215,8 @@ class _Numbers(DeltaExpansion):
         parts = self.moments.cumulant(pairs, classes)[len(pairs) - 1 : self.order + 1]
         if len(pairs) > 1 and not any(parts):
             return None
-        balls = [ball(part) for part in parts]
-        value = Series(balls, len(pairs) - 1) if self.expanded else balls[0]
+        numbers = [self.real(part) for part in parts]
+        value = Series(numbers, len(pairs) - 1) if self.expanded else numbers[0]
         return self.ridge + value if pattern.points == (0, 0) else value
 
     def independent(self, cumulant: Cumulant) -> bool:
@@ -217,7 +232,7 @@ class _Numbers(DeltaExpansion):
         return any(self.entry(KERNEL.cumulant(2), test) is not None for test in tests)
 
     def number(self, value: sympy.Expr) -> Any:
-        return ball(value.p) / value.q
+        return self.real(value.p) / value.q
 
     def class_of(self, index: Index) -> int:
         return self.classes.index(self.test_index)
