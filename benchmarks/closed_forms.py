@@ -1,64 +1,80 @@
-"""Times the closed form of the symmetric mean, with Gaussian disorder, against two FORM programs.
+"""Times closed forms: the symmetric mean with Gaussian disorder against FORM, and other series.
 
-    python benchmarks/closed_forms.py
+    python benchmarks/closed_forms.py                  # orders 3 to 6, and the other series
+    python benchmarks/closed_forms.py --orders 7 8 9   # FORM takes minutes, and stops after 8
 
 Each run is a fresh process on one thread, and derives every order up to the one named. The engine
-goes from the action to factored formulas, and is not charged for its imports. FORM starts from
-Feynman rules and an inverse that were worked out by hand, ends with an expanded numerator, and is
-charged for its start. block_sums.frm describes the plain and the tuned program.
+is timed from the action to closed forms that are grouped and factored, as FLINT polynomials.
+Writing them as SymPy expressions, which it does on demand, is timed apart; its imports are not
+charged. FORM starts from Feynman rules and an inverse that were worked out by hand, ends with an
+expanded numerator, and is charged for its start. block_sums.frm describes its two programs.
 The benchmark stops unless all results are equal as rational functions.
 """
 
 import argparse
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import cold
-import sympy
+import flint
 from form_bin import form_command
 
 PROGRAM = Path(__file__).with_name("block_sums.frm")
-METHODS = ("plain", "tuned")
+LAST_ORDER = {"tuned": 8, "plain": 3}
+
+SETUP = f"""{cold.IMPORT_ENGINE}
+import time, warnings
+warnings.simplefilter("ignore")
+
+def written(derivation):
+    start = time.process_time()
+    formulas = [term.closed_form.compact for term in derivation.terms]
+    return time.process_time() - start, list(map(str, formulas))
+"""
+WRITTEN = "written(derivation)"
+
+VECTOR_MODEL = """
+(i, k), (n,) = fc.indices("i k"), fc.indices("n", "member")
+phi, (g, j) = fc.Field("phi"), sympy.symbols("g j")
+action = fc.Action(-phi[i]**2 / 2 - g * phi[i]**2 * phi[k]**2 / 4 + j * phi[n], sources=[j])
+derivation = fc.derive(fc.Observable.cumulant(j, j), action=action, order=12)
+"""
+OTHERS = {
+    "Complete mean (all cumulants), order 4": "derivation = fc.derive(order=4, disorder='all')",
+    "Complete mean (all cumulants), order 5": "derivation = fc.derive(order=5, disorder='all')",
+    "Gaussian variance, order 5": "derivation = fc.derive('variance', order=5)",
+    "O(N) φ⁴, order 12": VECTOR_MODEL,
+}
+CURVE = "fc.learning_curve(fc.SyntheticTask(0.7, 50), ridge=0.8, sizes=[50], order=6, trials=0)"
 
 
-def run_engine(order):
-    work = f"derivation = fc.derive('mean', order={order}, disorder='gaussian')"
-    return cold.python(cold.IMPORT_ENGINE, work, "[str(t.expression) for t in derivation.terms]")
-
-
-def run_form(order, method, cap):
+def run_form(order, method):
     # form_command is the binary itself. The command `form` would add the start of a Python.
     options = ["-q", "-d", f"ORDER={order}", "-d", f"METHOD={method}"]
-    return cold.program([*form_command, *options, PROGRAM], timeout=cap)
+    return cold.program([*form_command, *options, PROGRAM])
 
 
-def measure(order, options):
-    """The engine's run, and for each method FORM's run or the reason that there is none."""
-    ours, theirs = cold.median(lambda: run_engine(order), options.repeats), {}
-    for method in METHODS:
-        if method == "plain" and order > options.plain_through:
-            theirs[method] = "not run"
-            continue
-        try:
-            theirs[method] = cold.median(
-                lambda method=method: run_form(order, method, options.cap), options.repeats
-            )
-        except subprocess.TimeoutExpired:
-            theirs[method] = f"stopped at {options.cap:g} s"
+def measure(order, repeats):
+    """The engine's run, and FORM's for each method that reaches this order."""
+    work = f"derivation = fc.derive('mean', order={order}, disorder='gaussian')"
+    ours = cold.median(lambda: cold.python(SETUP, work, WRITTEN), repeats)
+    theirs = {
+        method: cold.median(lambda method=method: run_form(order, method), repeats)
+        for method, last in LAST_ORDER.items()
+        if order <= last
+    }
     return ours, theirs
 
 
 def check(terms, printed, method):
     """Stop unless each order that FORM printed is the engine's, exactly."""
-    ring, *variables = sympy.ring("a b D K v y", sympy.QQ)
-    symbols = dict(zip(map(str, ring.symbols), ring.symbols, strict=True))
-    a, b, size = variables[:3]
-    names = dict(zip(symbols, variables, strict=True)) | {"c": a - b, "lam": a - b + b * size}
+    ring = flint.fmpz_mpoly_ctx.get(("b", "c", "D", "K", "v", "y"))
+    names = dict(zip(ring.names(), ring.gens(), strict=True))
+    names["lam"] = names["c"] + names["b"] * names["D"]
     found = dict(re.findall(r"(\w+)=([^;]+);", re.sub(r"[\s\\]", "", printed)))
     for n, term in enumerate(terms[1:], start=1):
-        above, below = map(ring, sympy.fraction(sympy.together(sympy.sympify(term, symbols))))
+        above, below = (eval(part, {}, names) for part in term.split("/"))
         numerator, denominator = (
             # FORM's sums are too long for Python's parser, so they are read term by term.
             sum(eval(t, {}, names) for t in re.findall(r"[+-]?[^+-]+", text.replace("^", "**")))
@@ -68,36 +84,43 @@ def check(terms, printed, method):
             sys.exit(f"order {n} differs between the engine and the {method} FORM program")
 
 
+def cells(run):
+    return [f"{run.cpu:.3g}", f"{run.result[0]:.2g}", f"{run.peak_mib:.0f}"]
+
+
 def row(order, ours, theirs):
-    cells = [order, ours, f"{ours.setup_cpu:.2f}", f"{ours.peak_mib:.0f}"]
-    for method, run in theirs.items():
-        if isinstance(run, str):
-            cells += [run, "–"]
-        else:
-            check(ours.result, run.result, method)
-            cells += [run, f"{run.cpu / ours.cpu:.3g}"]
-    return cells
+    compared = []
+    for method in LAST_ORDER:
+        if run := theirs.get(method):
+            check(ours.result[1], run.result, method)
+        compared += [f"{run.cpu:.3g}", f"{run.cpu / ours.cpu:.3g}"] if run else ["not run", "–"]
+    return [order, *cells(ours), *compared]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--orders", type=int, nargs="+", default=[3, 4, 5])
+    parser.add_argument("--orders", type=int, nargs="*", help="only the mean, at these orders")
     parser.add_argument("--repeats", type=int, default=5, help="runs to take the median of")
-    parser.add_argument(
-        "--plain-through", type=int, default=4, help="the highest order for the plain program"
-    )
-    parser.add_argument(
-        "--cap", type=float, default=600, help="seconds after which FORM is stopped"
-    )
     options = parser.parse_args()
 
     # A child's peak memory starts from its parent's, so nothing is checked until all have run.
-    runs = {order: measure(order, options) for order in options.orders}
-    head = ["Order", "feyncalc_nn", "Import (CPU)", "Peak MiB"]
-    for method in METHODS:
-        head += [f"FORM, {method}", f"{method} ÷ feyncalc_nn"]
-    print("Seconds, as wall / CPU. Ratios are of CPU time; above 1, feyncalc_nn is faster.\n")
-    cold.print_table(head, [row(order, *runs[order]) for order in runs])
+    runs = {order: measure(order, options.repeats) for order in options.orders or [3, 4, 5, 6]}
+    others = [
+        [name, *cells(cold.median(lambda w=work: cold.python(SETUP, w, WRITTEN), options.repeats))]
+        for name, work in ({} if options.orders else OTHERS).items()
+    ]
+    head = ["feyncalc_nn", "SymPy, on top", "Peak MiB"]
+    peers = [name for method in LAST_ORDER for name in (f"FORM, {method}", "Ratio")]
+    print("CPU seconds. Above a ratio of 1, feyncalc_nn is faster.\n")
+    cold.print_table(["Order", *head, *peers], [row(order, *runs[order]) for order in runs])
+    if others:
+        setup = f"{SETUP}fc.learning_curve"
+        curve = cold.median(lambda: cold.python(setup, CURVE, "None"), options.repeats)
+        name = "Numeric curve, synthetic task, all cumulants, order 6, one size"
+        print()
+        cold.print_table(
+            ["Work", *head], [*others, [name, f"{curve.cpu:.3g}", "–", f"{curve.peak_mib:.0f}"]]
+        )
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """Diagrams, weights and closed forms against FORM 5, which runs live."""
 
+import re
 from collections import Counter, defaultdict
 from math import factorial
 from operator import eq
 from pathlib import Path
 
+import flint
 import networkx as nx
 import pytest
 import sympy
@@ -137,17 +139,22 @@ def test_a_retarded_line_prunes_its_closed_loops_and_nothing_else(generate, loop
     assert_same(term.pruned, [graph for graph in theirs if has_directed_loop(graph)])
 
 
-@pytest.mark.parametrize("method", ["plain", "tuned"])
-def test_closed_forms_equal_forms_block_sums(program, method):
-    printed = run_form(program("form"), BLOCK_SUMS, ORDER=3, METHOD=method)
+@pytest.mark.parametrize(("method", "order"), [("plain", 3), ("tuned", 6)])
+def test_closed_forms_equal_forms_block_sums(program, method, order):
+    printed = run_form(program("form"), BLOCK_SUMS, ORDER=order, METHOD=method)
     with pytest.warns(fc.ReliabilityWarning, match="incomplete"):
-        terms = fc.derive("mean", order=3, disorder="gaussian").terms
-    ring, a, b, D, *_ = sympy.ring("a b D K v y", sympy.QQ)
-    names = {"c": (a - b).as_expr(), "lam": (a - b + b * D).as_expr()}
-    for n in (1, 2, 3):
-        above, below = map(ring, sympy.fraction(terms[n].expression))
-        numerator, denominator = (
-            ring(sympy.sympify(printed[f"{part}{n}"], names))
-            for part in ("numerator", "denominator")
-        )
-        assert above * denominator == numerator * below
+        terms = fc.derive("mean", order=order, disorder="gaussian").terms
+    ring = flint.fmpz_mpoly_ctx.get(("b", "c", "D", "K", "v", "y"))
+    names = dict(zip(ring.names(), ring.gens(), strict=True))
+    names["lam"] = names["c"] + names["b"] * names["D"]
+
+    def polynomial(text):
+        # FORM's sums are too long for Python's parser, so they are read term by term.
+        return sum(eval(t, {}, names) for t in re.findall(r"[+-]?[^+-]+", text.replace("^", "**")))
+
+    for n in range(1, order + 1):
+        form = terms[n].closed_form
+        assert str(form.abbreviations) == "{c: a - b, lam: D*b + c}"
+        above, below = (eval(str(part), {}, names) for part in sympy.fraction(form.compact))
+        numerator, denominator = (printed[f"{part}{n}"] for part in ("numerator", "denominator"))
+        assert above * polynomial(denominator) == polynomial(numerator) * below

@@ -7,7 +7,7 @@ from typing import Any
 import flint
 import sympy
 
-from feyncalc_nn.engine.formulas.rational import Polynomial, Rational, Ring, split
+from feyncalc_nn.engine.formulas.rational import Polynomial, Rational, Ring, narrowed, split
 
 Monomial = tuple[tuple[sympy.Expr, int], ...]
 
@@ -61,10 +61,13 @@ class Localisation:
 
     def groups(self, total: Polynomial | int) -> Iterator[tuple[Monomial, Rational]]:
         """A result of the sums, as monomials with their coefficients."""
-        names = ("x", self._width + len(self._below))
-        narrow, fractions = self._kind.get(names), flint.fmpq_mpoly_ctx.get(names)
+        fractions = flint.fmpq_mpoly_ctx.get(("x", self._width + len(self._below)))
         for exponents, part in split(self._context.constant(0) + total, self._outer).items():
-            small = flint.fmpq_mpoly(part.project_to_context(narrow, self._narrowing), fractions)
+            # FLINT's work on each term grows as the product of the widths of the two rings.
+            held, used = narrowed(part)
+            places = {k: self._narrowing[n] for k, n in enumerate(used) if n in self._narrowing}
+            small = flint.fmpq_mpoly(held, flint.fmpq_mpoly_ctx.get(("held", len(used))))
+            small = small.project_to_context(fractions, places)
             yield monomial_of(self._variables, exponents), self._over_one_denominator(small)
 
     def _over_one_denominator(self, polynomial: Polynomial) -> Rational:

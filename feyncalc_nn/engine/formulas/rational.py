@@ -75,7 +75,7 @@ class Ring:
 
     def factorise(self, polynomial: Polynomial) -> tuple[Any, Counter[int]]:
         """A constant, and the power of each irreducible factor by its place in ``factors``."""
-        small, used = _narrowed(polynomial)
+        small, used = narrowed(polynomial)
         constant, found = small.factor()
         powers: Counter[int] = Counter()
         for narrow, power in found:
@@ -107,14 +107,15 @@ class Ring:
 
     def narrowed(self, polynomial: Polynomial) -> tuple[Polynomial, list[sympy.Expr]]:
         """The polynomial in only the variables that it holds, and these variables."""
-        small, used = _narrowed(polynomial)
+        small, used = narrowed(polynomial)
         return small, [self.variables[n] for n in used]
 
 
-def _narrowed(polynomial: Polynomial) -> tuple[Polynomial, list[int]]:
+def narrowed(polynomial: Polynomial) -> tuple[Polynomial, list[int]]:
+    """The polynomial in only the variables that it holds, and their positions."""
     # Exponents are dense, so with many classes nearly all of the work would be on zeros.
     used = [n for n, degree in enumerate(polynomial.degrees()) if degree > 0] or [0]
-    context = flint.fmpq_mpoly_ctx.get(("x", len(used)))
+    context = type(polynomial.context()).get(("held", len(used)))
     return polynomial.project_to_context(context, {n: k for k, n in enumerate(used)}), used
 
 

@@ -1,53 +1,85 @@
-"""The size of a derivation, estimated before any of it is done."""
+"""The time that listing diagrams takes, and the limit on the time of any route.
+
+The constants are CPU seconds. ``benchmarks/size_guard.py`` compares them with real runs.
+"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 
 from feyncalc_nn.engine.blocks.patterns import count_patterns
 from feyncalc_nn.engine.blocks.plan import ContractionPlan
 from feyncalc_nn.engine.diagrams.count import weighted_count
-from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.observable import Observable, source_powers
 from feyncalc_nn.engine.fields.rules import FeynmanRules
 from feyncalc_nn.engine.fields.tensors import Contraction
 from feyncalc_nn.engine.fields.terms import Term
 from feyncalc_nn.errors import InputError
 
 MAX_ORDER = 20
-"""Far past what can finish, and low enough that the estimate itself is immediate."""
+"""Low enough that the estimates themselves are immediate."""
+
+MAX_SECONDS = 60
+"""Work that is expected to take longer is refused, unless it is forced."""
 
 MAX_DIAGRAMS = 30_000
-MAX_CONTRACTIONS = 200_000
-"""A vertex that is not symmetric in its legs, such as (φ·φ)², makes several of each diagram."""
 
 MAX_PATTERNS = 200_000
 """The coincidence patterns of any one tensor, each of which is held in memory."""
 
-MAX_TERMS = {"one class": 2e11, "numbers": 5e7, "symbols": 3e6}
-"""Terms before any are merged. Merging gains most with one class, and least with many symbols."""
+# One diagram for each pair of its lines, one line of a contraction, and one pattern of a vertex.
+_DIAGRAM, _LINE, _PATTERN = 1.3e-5, 6e-5, 2e-4
 
-MAX_TERMS_BY_CLASSES = 3.5e8
-"""Terms × classes⁴ in a closed form. Each term holds an exponent for every symbol of every class,
-so memory runs out first: this is about 2 GiB."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """``terms`` counts each vertex written out by pattern, and ``patterns`` the largest vertex."""
-
-    diagrams: float
-    contractions: float
-    terms: float
-    patterns: int
+_MAX_COMPARED = 1_000
+"""A vertex with more orders of its legs is not searched for equal ones just for an estimate."""
 
 
-def _estimate(
-    rules: FeynmanRules, observable: Observable, order: int, classes: int | None
-) -> Estimate:
-    """The size of one order. Without ``classes``, no tensor is written out."""
+def spoken(seconds: float) -> str:
+    """A time, to the one digit that an estimate has."""
+    units = {"years": 3.156e7, "days": 86400, "hours": 3600, "minutes": 60}
+    unit, length = next(((u, n) for u, n in units.items() if seconds > 2 * n), ("s", 1))
+    if seconds > 1000 * units["years"]:
+        return "more than a thousand years"
+    return f"about {float(f'{seconds / length:.1g}'):g} {unit}"
+
+
+def _rising(cost: Callable[[int], float], order: int) -> list[float]:
+    """The cost of each order. Far past the limit it is extrapolated, as counting gets slow too."""
+    costs: list[float] = []
+    for n in range(order + 1):
+        if n > 2 and (last := max(costs[-2:])) > MAX_SECONDS:
+            costs.append(last * max(last / max(costs[-3], 1e-3), 1) ** 0.5)
+        else:
+            costs.append(cost(n))
+    return costs
+
+
+def _lines(rules: FeynmanRules, observable: Observable, order: int) -> float:
+    """About how many lines a diagram of this order has."""
+    # Monopoles are of order 0. With them a diagram can be a tree, which has the most lines.
+    trees = any(not vertex.order and not vertex.sources for vertex in rules.vertices)
+    added = [
+        (len(vertex.legs) - len(vertex.nodes) if trees else len(vertex.legs) / 2) / vertex.order
+        for vertex in rules.vertices
+        if vertex.order
+    ]
+    return max(added, default=0) * order + source_powers(observable).total()
+
+
+def _generating(rules: FeynmanRules, observable: Observable, order: int) -> float:
+    # Each line is a step, and each step compares partial diagrams line by line.
     diagrams = weighted_count(rules, observable, order)
-    if classes is None:
-        return Estimate(diagrams, diagrams, diagrams, 0)
+    return _DIAGRAM * diagrams * _lines(rules, observable, order) ** 2
+
+
+def generation_seconds(rules: FeynmanRules, observable: Observable, order: int) -> float:
+    """The time to list the diagrams of one order."""
+    return _rising(lambda n: _generating(rules, observable, n), order)[-1]
+
+
+def listing_seconds(
+    rules: FeynmanRules, observable: Observable, order: int, classes: int, symbolic: bool
+) -> float:
+    """The time to list and to reduce the diagrams through this order."""
 
     def patterns(vertex: Term) -> int:
         ranks = (factor.tensor.rank for factor in vertex.factors if factor.tensor.rank > 1)
@@ -56,58 +88,31 @@ def _estimate(
             int(classes ** len(vertex.summed)),
         )
 
-    def variants(vertex: Term) -> int:
-        if vertex.order > order:
-            return 1
-        return len(vertex.symmetrised) if vertex.leg_orders <= MAX_PATTERNS else vertex.leg_orders
+    def cost(n: int) -> float:
+        def variants(vertex: Term) -> int:
+            """A vertex that is not symmetric in its legs, as (φ·φ)² is not, makes several."""
+            compared = vertex.order <= n and vertex.leg_orders <= _MAX_COMPARED
+            return len(vertex.symmetrised) if compared else vertex.leg_orders
 
-    def terms(vertex: Term) -> int:
-        return variants(vertex) * (patterns(vertex) if 0 < vertex.order <= order else 1)
+        def written_out(vertex: Term) -> int:
+            return variants(vertex) * (patterns(vertex) if vertex.order else 1)
 
-    used = [vertex for vertex in rules.vertices if vertex.order <= order]
-    return Estimate(
-        diagrams,
-        weighted_count(rules, observable, order, cost=variants),
-        weighted_count(rules, observable, order, cost=terms),
-        max((max(patterns(vertex), vertex.leg_orders) for vertex in used), default=0),
-    )
-
-
-MAX_SECONDS = 60
-
-
-def spoken(seconds: float) -> str:
-    for unit, length in [("years", 3.156e7), ("days", 86400), ("hours", 3600), ("minutes", 60)]:
-        if seconds > 2 * length:
-            return "ages" if seconds > 1e11 else f"about {seconds / length:,.0f} {unit}"
-    return f"about {seconds:.0f} s"
-
-
-def generation_seconds(rules: FeynmanRules, observable: Observable, order: int) -> float:
-    for n in range(order + 1):
-        if (count := weighted_count(rules, observable, n)) > MAX_DIAGRAMS:
-            return math.inf
-    return count / MAX_DIAGRAMS * MAX_SECONDS
-
-
-def listing_seconds(
-    rules: FeynmanRules, observable: Observable, order: int, classes: int, symbolic: bool
-) -> float:
-    kind = "one class" if classes == 1 else "symbols" if symbolic else "numbers"
-    most = min(
-        MAX_TERMS[kind], MAX_TERMS_BY_CLASSES / classes**4 if kind == "symbols" else math.inf
-    )
-    for n in range(order + 1):
-        size = _estimate(rules, observable, n, classes)
-        share = max(
-            size.diagrams / MAX_DIAGRAMS,
-            size.patterns / MAX_PATTERNS,
-            size.contractions / MAX_CONTRACTIONS,
-            size.terms / most,
+        new = (vertex for vertex in rules.vertices if vertex.order == n)
+        contractions = weighted_count(rules, observable, n, cost=variants)
+        terms = weighted_count(rules, observable, n, cost=written_out)
+        # Merging terms gains most with one class, and least with many symbols.
+        if classes == 1:
+            reducing = 1e-4 * terms**0.5
+        else:
+            reducing = 1e-4 * classes * terms**0.65 if symbolic else 1e-4 * terms**0.7
+        return float(
+            _generating(rules, observable, n)
+            + _LINE * _lines(rules, observable, n) * contractions
+            + _PATTERN * sum(patterns(vertex) + 2 * vertex.leg_orders for vertex in new)
+            + reducing
         )
-        if share > 1:
-            break
-    return share * MAX_SECONDS * 10 ** (order - n)
+
+    return sum(_rising(cost, order))
 
 
 def refuse_wide_contractions(contractions: Sequence[Contraction], classes: int) -> None:

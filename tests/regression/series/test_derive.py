@@ -214,7 +214,8 @@ def test_a_bad_request_is_refused_with_its_cause(options, cause):
 
 
 def test_force_overrides_the_size_limit(monkeypatch):
+    expected = derived().terms[1].expression
     monkeypatch.setattr("feyncalc_nn.engine.series.budget.MAX_SECONDS", 0)
     with pytest.raises(fc.InputError, match="too large to finish: it would take about"):
         fc.derive()
-    assert fc.derive(force=True).terms[1].expression == derived().terms[1].expression
+    assert fc.derive(force=True).terms[1].expression == expected

@@ -1,113 +1,148 @@
-"""The time that a walk will take, from the number of its graphs and the length of its values.
+"""The time that a walk will take, from the number of its graphs and the length of its result.
 
-The constants are seconds, fitted by ``benchmarks/size_guard.py``.
+The constants are CPU seconds. ``benchmarks/size_guard.py`` compares them with real runs.
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
+import sympy
+
 from feyncalc_nn.engine.blocks.expansion import DeltaExpansion
-from feyncalc_nn.engine.blocks.patterns import Pattern, count_patterns, slot_orders
-from feyncalc_nn.engine.fields.tensors import Factor, Index
-from feyncalc_nn.engine.recursions.walk.itinerary import Itinerary, Phase, Stage
+from feyncalc_nn.engine.blocks.patterns import (
+    Pattern,
+    count_patterns,
+    slot_orders,
+    smallest_pattern,
+)
+from feyncalc_nn.engine.fields.tensors import Factor, Index, Tensor
+from feyncalc_nn.engine.recursions.walk.itinerary import START, Itinerary, Phase
 from feyncalc_nn.engine.recursions.walk.matrices import fluctuates
 
-_PER_MOVE = 1.2e-5
-_PER_TERM = 2e-8
-_PER_GROUP = 1e-3
+# One move, one cumulant that is looked up, one term of a closed form, and one group to factor.
+_MOVE, _CUMULANT, _TERM, _GROUP = 1.2e-5, 1e-3, 4e-5, 1e-3
 
-Slots = Counter[int]
-"""A sum of ways to fill slots: a weight for each number of free slots."""
+_WIDE = 300
+"""Every term holds an exponent for each symbol, and this many symbols double its cost."""
+
+_PROBED = 4
+"""The cumulants after this one are taken to be given in the same way as it is."""
+
+Kinds = dict[int, float]
+"""Kinds of entry: for each number of free slots, Σ 1/(orders of the slots that are equal)."""
 
 
-class _Graphs:
+class Cost:
     """Counts graphs as the patterns of their slots, over the ways to reorder their entries."""
 
     def __init__(self, itinerary: Itinerary, tables: DeltaExpansion) -> None:
         self.itinerary, self.tables, self.classes = itinerary, tables, len(tables.sizes)
-        steps = [step for steps in itinerary.steps.values() for step, _ in steps]
-        slots = [s for step in steps for f in step.factors for s in f.slots]
-        slots += [end for step in steps for end in (step.entry, step.exit) if end is not None]
+        self.steps = {step for steps in itinerary.steps.values() for step, _ in steps}
+        slots = [end for step in self.steps for end in (step.entry, step.exit)]
+        slots += [slot for step in self.steps for factor in step.factors for slot in factor.slots]
         self.members = len({s for s in slots if isinstance(s, Index) and s.kind == "member"})
-        self.patterns = cache(self._patterns)
+        self._patterns = cache(count_patterns)
 
-    def _patterns(self, slots: int) -> float:
-        return sum(
-            math.comb(slots, n) * self.members**n * count_patterns(slots - n, self.classes)
-            for n in range(slots + 1 if self.members else 1)
-        )
+    def seconds(self, order: int, symbolic: bool) -> float:
+        # For each order, the number of symbols that add it.
+        symbols: defaultdict[int, float] = defaultdict(float)
+        seconds = _MOVE * self._moves(order)
+        for tensor, highest in self.itinerary.highest.items():
+            kinds = self._kinds([Factor(tensor, tuple(range(tensor.rank)))])
+            for k in range(2, highest + 1):
+                graphs = self._graphs((kinds, k), members=0)
+                seconds += _CUMULANT * graphs
+                if symbolic:
+                    connected = graphs / (2.2 + self.classes / 7)
+                    symbols[k - 1] += self._symbols(tensor, min(k, _PROBED), connected)
+        for step in (step for step in self.steps if step.order and symbolic):
+            ranks = [len(step.summed) for _ in step.factors[:1]]
+            symbols[step.order] += sum(self._patterns(rank, self.classes) for rank in ranks) or 1
+        return seconds + (self._formulas(symbols, order) if symbolic else 0)
 
-    def kinds(self, factors: Iterable[Factor]) -> dict[int, float]:
-        kinds: dict[int, float] = {}
+    def _moves(self, order: int) -> float:
+        stages = self.itinerary.steps
+        # The entry of a source or a monopole waits once in a line; any other, any number of times.
+        waits: dict[bool, list[Factor]] = {True: [], False: []}
+        for stage, steps in stages.items():
+            for step, following in steps:
+                if step.random and stages[following]:
+                    once = following.taken > stage.taken or stage.phase == Phase.BETWEEN_LINES
+                    waits[once].append(step.random)
+        single, repeated = self._kinds(waits[True]), self._kinds(waits[False])
+        starts = any(step.random for step, _ in stages[START])
+        most, moves = max(self.itinerary.highest.values(), default=1) - 1, 0.0
+        graphs = cache(lambda n, k: self._graphs((single, n), (repeated, k), members=self.members))
+        for stage in (s for s in stages if s.phase in (Phase.ARRIVING, Phase.ARRIVING_BACKWARD)):
+            singles = stage.taken + starts * (len(stage.probes) + 1)
+            for entries in range(order + 1):
+                sets = range(1, min(most, entries) + 1)
+                closings = sum(math.comb(entries, k) * (k + 1 + self.classes) ** 2 for k in sets)
+                waiting = (1.3 * entries + self.classes + self.members) ** 2 * (entries < order)
+                count = sum(graphs(n, entries - n) for n in range(min(singles, entries) + 1))
+                moves += count * (10 + closings + waiting)
+        return moves
+
+    def _kinds(self, factors: Iterable[Factor]) -> Kinds:
+        kinds: Kinds = defaultdict(float)
         shapes = {
-            (t, tuple(s for s in slots if isinstance(s, Index)), len(set(slots)))
-            for t, slots in factors
+            (tensor, frozenset(s for s in slots if isinstance(s, Index)), len(set(slots)))
+            for tensor, slots in factors
         }
         for tensor, external, distinct in shapes:
-            free = distinct - len(set(external))
-            turns = len(slot_orders(tensor.symmetries, tensor.rank)) if free == tensor.rank else 1
-            kinds[free] = kinds.get(free, 0) + 1 / turns
+            free = distinct - len(external)
+            turns = len(slot_orders(tensor.symmetries, free)) if free == tensor.rank else 1
+            kinds[free] += 1 / turns
             diagonal = Pattern((0,) * tensor.rank, (0,))
             if free > 1 and not fluctuates(self.itinerary, self.tables, tensor, diagonal):
-                kinds[1] = kinds.get(1, 0) - 1 / turns
+                kinds[1] -= 1 / turns
         return kinds
 
-    def count(self, *parts: tuple[dict[int, float], int]) -> float:
-        """The graphs with a given number of entries from each of some sets of kinds."""
+    def _graphs(self, *parts: tuple[Kinds, int], members: int) -> float:
+        """The graphs that have a given number of entries from each of some sets of kinds."""
         ways, symmetric = {0: 1.0}, 0
         for kinds, entries in parts:
             symmetric += entries * any(weight % 1 for weight in kinds.values())
             for n in range(1, entries + 1):
-                grown: dict[int, float] = {}
-                for slots, count in ways.items():
+                before, ways = ways, defaultdict(float)
+                for slots, count in before.items():
                     for more, weight in kinds.items():
-                        grown[slots + more] = grown.get(slots + more, 0) + count * weight / n
-                ways = grown
+                        ways[slots + more] += count * weight / n
+        labelled = sum(
+            count * math.comb(slots, n) * members**n * self._patterns(slots - n, self.classes)
+            for slots, count in ways.items()
+            for n in range(slots + 1 if members else 1)
+        )
         # That counts a graph with a symmetry as a fraction, and most small graphs have one.
-        whole = 1 + 1.6 * symmetric / (self.classes + self.members)
-        return whole * sum(count * self.patterns(slots) for slots, count in ways.items())
+        return float(max(labelled, 0) * (1 + 1.6 * symmetric / (self.classes + members)))
 
+    def _symbols(self, tensor: Tensor, order: int, graphs: float) -> float:
+        """How many symbols a cumulant has: one for each graph, if three graphs all differ."""
+        first = tuple(range(tensor.rank))
+        star = [(0, *(p + n * tensor.rank for p in first[1:]))[: tensor.rank] for n in range(order)]
+        found = []
+        for entries in {(first,) * order, (first, *star[:-1]), tuple(star)}:
+            pattern = smallest_pattern(entries, [0] * (order * tensor.rank), tensor.symmetries)
+            value = self.tables.entry(tensor.cumulant(order), pattern)
+            found.append(frozenset(() if value is None else value.free_symbols))
+        differ = len(set(found)) == len(found) > 1 and all(found)
+        return max(graphs, len(found)) if differ else len(set(filter(None, found)))
 
-def work(itinerary: Itinerary, tables: DeltaExpansion, order: int) -> list[tuple[float, int]]:
-    """The moves, and for each the orders whose cumulants its value may already hold."""
-    graphs, classes = _Graphs(itinerary, tables), len(tables.sizes)
-    waits = [
-        (step.random, not (following.taken - stage.taken or stage.phase == Phase.BETWEEN_LINES))
-        for stage, steps in itinerary.steps.items()
-        for step, following in steps
-        if step.random and itinerary.steps[following]
-    ]
-    repeated = graphs.kinds(factor for factor, again in waits if again)
-    once = graphs.kinds(factor for factor, again in waits if not again)
-    starts = any(step.random for step, _ in itinerary.steps[min(itinerary.steps)])
-    most = max(itinerary.highest.values(), default=1) - 1
-
-    @cache
-    def states(singles: int, entries: int) -> float:
-        some = range(min(singles, entries) + 1)
-        return sum(graphs.count((once, n), (repeated, entries - n)) for n in some)
-
-    def singles(stage: Stage) -> int:
-        return stage.taken + starts * (len(stage.probes) + 1)
-
-    found, arriving = [], (Phase.ARRIVING, Phase.ARRIVING_BACKWARD)
-    for stage in (s for s, steps in itinerary.steps.items() if s.phase in arriving and steps):
-        for entries in range(order + 1):
-            closings = sum(
-                math.comb(entries, k) * (k + 1 + classes) ** 2
-                for k in range(1, min(most, entries) + 1)
-            )
-            waiting = (1.3 * entries + classes + graphs.members) ** 2 * (entries < order)
-            moves = states(singles(stage), entries) * (10 + closings + waiting)
-            found.append((moves, order - entries))
-    return found
-
-
-def seconds(itinerary: Itinerary, tables: DeltaExpansion, order: int, symbolic: bool) -> float:
-    return (
-        _PER_MOVE
-        * sum(moves for moves, _ in work(itinerary, tables, order))
-        * (len(tables.sizes) ** (2 * order) if symbolic else 1)
-    )
+    def _formulas(self, symbols: dict[int, float], order: int) -> float:
+        """A closed form has a group for each monomial in the symbols, with a polynomial in each."""
+        groups = [1.0]
+        for n in range(1, order + 1):
+            # Euler's transform counts the monomials.
+            divisors = ((d, k) for d in symbols for k in range(d, n + 1, d))
+            groups.append(sum(d * symbols[d] * groups[n - k] for d, k in divisors) / n)
+        sized = any(
+            isinstance(size, sympy.Expr) and size.free_symbols for size in self.tables.sizes
+        )
+        named = self.classes > 1 and (sized or any(symbols.values()))
+        seconds = 0.0
+        for n, count in enumerate(groups):
+            terms = 8.5 * (3.5 * self.classes) ** (n - 1) if named else 1 + 3 * n ** (1 + sized)
+            seconds += count * (_GROUP + _TERM * terms)
+        return seconds * (1 + sum(symbols.values()) / _WIDE)

@@ -14,7 +14,7 @@ from feyncalc_nn.engine.blocks.expansion import DeltaExpansion
 from feyncalc_nn.engine.blocks.sums import Lift
 from feyncalc_nn.engine.fields.observable import Observable
 from feyncalc_nn.engine.fields.rules import FeynmanRules
-from feyncalc_nn.engine.recursions.walk import cost
+from feyncalc_nn.engine.recursions.walk.cost import Cost
 from feyncalc_nn.engine.recursions.walk.graphs import Graph
 from feyncalc_nn.engine.recursions.walk.itinerary import START, Itinerary, Phase, Stage, is_linear
 from feyncalc_nn.engine.recursions.walk.matrices import Matrices
@@ -49,7 +49,7 @@ class Walk:
         return cls(Itinerary(rules, observable), tables) if is_linear(rules, observable) else None
 
     def seconds(self, order: int, symbolic: bool) -> float:
-        return cost.seconds(self.itinerary, self.tables, order, symbolic)
+        return Cost(self.itinerary, self.tables).seconds(order, symbolic)
 
     def prepare(self, order: int) -> "WalkSums":
         return WalkSums(self.itinerary, self.tables, order)

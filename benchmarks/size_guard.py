@@ -1,0 +1,89 @@
+"""Compares the time that the size guard predicts for a derivation with the time that it takes.
+
+    python benchmarks/size_guard.py
+
+Each case runs in a fresh process. A pruning rule that keeps everything forces the listed route.
+"""
+
+import argparse
+import sys
+import warnings
+from pathlib import Path
+
+import cold
+import sympy
+
+import feyncalc_nn as fc
+from feyncalc_nn.engine.series.diagram_sum import DiagramSum
+from feyncalc_nn.engine.series.routes import fastest
+from feyncalc_nn.regression.series.derive import model_of
+
+j, g, h, s, N = sympy.symbols("j g h s N")
+i, k = fc.indices("i k")
+(n,) = fc.indices("n", "member")
+phi, x, z = fc.Field("phi", 0)[()], fc.Field("x"), fc.Field("z", 0)
+xt, zt, z = fc.Field("xt", response_to=x), fc.Field("zt", 0, response_to=z)[()], z[()]
+J = fc.Tensor("J", 2, random=True)
+NETWORK = fc.Blocks({J.cumulant(1): {}, J.cumulant(2): {"ijij": s, "iiii": s}}, sizes=[N])
+
+
+def own(expression, sources, order, **options):
+    action, observable = fc.Action(expression, sources=[j]), fc.Observable.cumulant(*[j] * sources)
+    return {"observable": observable, "action": action, "order": order, **options}
+
+
+def paper(observable, order, disorder="gaussian", **options):
+    return {"observable": observable, "order": order, "disorder": disorder, **options}
+
+
+def listed(case):
+    return case | {"prune": lambda diagram: None}
+
+
+LINEAR = xt[i] * (x[i] - J[i, k] * x[k] - h) + j * x[n]
+VECTOR = -(x[i] ** 2) / 2 - g * x[i] ** 2 * x[k] ** 2 + j * x[n]
+TREES = zt * (z - h - g * z**2) + j * z
+CASES = {
+    "Gaussian mean, order 7": paper("mean", 7),
+    "Gaussian variance, order 7": paper("variance", 7),
+    "Complete loss, order 5": paper("loss", 5, "all"),
+    "Complete mean, one general class, order 4": paper("mean", 4, "all", blocks=1),
+    "Gaussian mean, 2 classes, order 3": paper("mean", 3, blocks=2),
+    "Complete mean, 3 classes, order 2": paper("mean", 2, "all", blocks=3),
+    "Complete mean, 9 classes, order 1": paper("mean", 1, "all", blocks=9),
+    "Linear network, order 5": own(LINEAR, 1, 5, blocks=NETWORK),
+    "Quadratic network, order 6": own(LINEAR - g * xt[i] * x[i] ** 2, 1, 6, blocks=NETWORK),
+    "O(N) φ⁴, order 20": own(VECTOR, 2, 20),
+    "Trees, order 14": own(TREES, 1, 14),
+    "Listed: trees, order 12": listed(own(TREES, 1, 12)),
+    "Listed: φ⁸, order 4": listed(own(-(phi**2) / 2 - g * phi**8 + j * phi, 2, 4)),
+    "Listed: O(N) φ⁴, order 5": listed(own(VECTOR, 2, 5)),
+    "Listed: Gaussian mean, order 5": listed(paper("mean", 5)),
+    "Listed: complete variance, order 3": listed(paper("variance", 3, "all")),
+    "Listed: complete mean, 2 classes, order 2": listed(paper("mean", 2, "all", blocks=2)),
+}
+
+
+def predicted(observable, order, action=None, disorder="gaussian", prune=None, **blocks):
+    series = DiagramSum(model_of(observable, action, **blocks), observable, order, disorder, prune)
+    route, seconds = fastest(series, series.reducer, symbolic=True)
+    return type(route).__name__, seconds
+
+
+def row(name):
+    route, seconds = predicted(**CASES[name])
+    setup = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); from size_guard import *"
+    run = cold.python(setup, f"fc.derive(**CASES[{name!r}], force=True)", "None")
+    return [name, route, f"{seconds:.2g}", f"{run.cpu:.2g}", f"{seconds / run.cpu:.2g}"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", default="", help="run the cases whose names hold this text")
+    names = [name for name in CASES if parser.parse_args().only in name]
+    warnings.simplefilter("ignore", fc.ReliabilityWarning)
+    cold.print_table(["Work", "Route", "Predicted", "CPU seconds", "Ratio"], map(row, names))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,120 @@
+"""The choice of a route, the size guard, and what is made only when it is asked for."""
+
+import json
+import pickle
+from fractions import Fraction
+
+import pytest
+import sympy
+from support.engine import POINT, derived
+
+import feyncalc_nn as fc
+from feyncalc_nn.engine.formulas.shape import Shaper
+from feyncalc_nn.engine.series import budget, diagram_sum
+from feyncalc_nn.engine.series.diagram_sum import DiagramSum
+from feyncalc_nn.engine.series.routes import fastest
+from feyncalc_nn.regression.series.derive import model_of
+
+pytestmark = pytest.mark.filterwarnings("ignore:Gaussian terms")
+
+g, j, h = sympy.symbols("g j h")
+i, k = fc.indices("i k")
+(n,) = fc.indices("n", "member")
+x = fc.Field("x")
+xt = fc.Field("xt", response_to=x)
+TWO_POINT, MEAN = fc.Observable.cumulant(j, j), fc.Observable.cumulant(j)
+
+
+def static(vertex):
+    return fc.Action(-(x[i] ** 2) / 2 + g * vertex + j * x[n], sources=[j])
+
+
+def causal(force):
+    return fc.Action(xt[i] * (x[i] - h - g * force) + j * x[n], sources=[j])
+
+
+def keep(diagram):
+    return None
+
+
+@pytest.mark.parametrize(
+    ("observable", "action", "prune", "route"),
+    [
+        ("variance", None, None, "Walk"),
+        (MEAN, causal(x[k]), None, "Walk"),
+        (MEAN, causal(x[i] ** 2), None, "SchwingerDyson"),
+        (TWO_POINT, static(x[i] ** 4), None, "SchwingerDyson"),
+        ("mean", None, keep, "Listing"),
+        (TWO_POINT, causal(xt[i]), None, "Listing"),
+    ],
+)
+def test_the_route_follows_from_the_action(observable, action, prune, route):
+    series = DiagramSum(model_of(observable, action), observable, 3, prune=prune)
+    assert type(fastest(series, series.reducer, symbolic=True)[0]).__name__ == route
+
+
+def test_order_four_has_the_value_that_form_gives():
+    value = derived("mean", 4).terms[4].closed_form.subs(POINT).expression
+    assert value == Fraction(-8887576, 3363025078125)
+
+
+def test_neither_diagrams_nor_sympy_are_made_unasked(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr(diagram_sum, "surviving")
+        patch.setattr(Shaper, "written", lambda *_: pytest.fail("a formula was written"))
+        term = fc.derive("variance", order=3).terms[3]
+        assert (term.complete, term.unevaluated, term.diagram_count) == (False, (), 145)
+    assert len(term.diagrams) == 145
+
+
+def test_the_shares_add_up_to_the_term_that_the_walk_found():
+    term = derived("variance", 2, disorder="all").terms[2]
+    shares = [term.share(diagram).subs(POINT).expression for diagram in term.diagrams]
+    assert sympy.expand(sum(shares) - term.closed_form.subs(POINT).expression) == 0
+
+
+def test_a_formula_that_was_never_written_can_be_pickled():
+    form = pickle.loads(pickle.dumps(fc.derive(order=2))).terms[2].closed_form
+    assert str(form) == str(derived("mean", 2).terms[2].closed_form)
+
+
+def test_a_long_list_is_refused_with_its_size_and_reports_give_the_count(monkeypatch, tmp_path):
+    derivation = fc.derive(order=3)
+    monkeypatch.setattr(budget, "MAX_SECONDS", 0.005)
+    with pytest.raises(fc.InputError, match="it has 30 diagrams"):
+        _ = derivation.terms[3].diagrams
+    record = json.loads(json.dumps(derivation.to_dict()))
+    assert [term["diagrams"] for term in record["terms"]] == [1, 2, 6, 30]
+    report = derivation.save(tmp_path / "mean.tex").read_text("utf-8")
+    before, last = report.split("Order 3 (30 diagrams")
+    assert "Diagram 2.6" in before
+    assert "Diagram 3.1" not in last
+    assert "too many to list" in last
+    assert "Closed form" in last
+
+
+def test_the_list_of_order_seven_is_refused_at_once():
+    with pytest.raises(fc.InputError, match=r"it has 270,270 diagrams.*force=True"):
+        fc.enumerate_diagrams("mean", order=7)
+
+
+@pytest.mark.parametrize(
+    ("observable", "action", "order"),
+    [
+        (TWO_POINT, static(x[i] ** 4), 9),
+        (TWO_POINT, static(x[i] ** 8), 5),
+        (TWO_POINT, static(x[i] ** 2 * x[k] ** 2), 6),
+        (MEAN, causal(x[i] ** 2), 14),
+    ],
+    ids=["quartic", "octic", "vector", "trees"],
+)
+def test_what_takes_minutes_as_a_list_is_refused_only_where_it_needs_one(observable, action, order):
+    with pytest.raises(fc.InputError, match="too large to finish: it would take about"):
+        fc.derive(observable, action=action, order=order, prune=keep)
+    assert fc.derive(observable, action=action, order=order).terms[order].expression != 0
+
+
+def test_a_vertex_with_millions_of_orders_of_its_legs_is_not_taken_for_a_small_one():
+    vertex = sympy.prod(x[index] ** 2 for index in fc.indices("a b c d e f"))
+    with pytest.raises(fc.InputError, match="too large to finish"):
+        fc.derive(TWO_POINT, action=static(vertex), order=1, prune=keep)
