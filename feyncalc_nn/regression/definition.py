@@ -1,7 +1,9 @@
 """The regression that every theory and the simulation are asked about."""
 
+import math
 from dataclasses import dataclass
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,11 @@ from feyncalc_nn.kernels.protocol import Kernel, check_kernel, for_inputs
 LINEAR_REGRESSION: Network = Network()
 VARIANCES = ("variance", "training-variance", "test-variance")
 OBSERVABLES = ("mean", *VARIANCES, "posterior-variance", "loss", "training-loss", "error")
+NO_POSTERIOR = (
+    "the posterior-variance has no meaning at a finite time: gradient flow follows the mean "
+    "prediction alone. Leave the time out, or choose another observable"
+)
+_FINITE_TIMES = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +32,15 @@ class Regression:
     """y* = K_*α (K + ridge)⁻¹_αβ y_β, Eq. (23) of Lindner et al. (2023), on a task's data.
 
     It is checked when it is made, and by ``dataclasses.replace``, so no receiver checks it again.
-    ``label_noise`` is the variance of the Gaussian noise on each training target.
+    ``label_noise`` is the variance of the Gaussian noise on each training target. At a finite
+    ``time``, y* is that of gradient flow, K_*α [(1 − exp(−(K + ridge) t))/(K + ridge)]_αβ y_β.
     """
 
     task: Task
     kernel: Kernel
     ridge: float
     label_noise: float = 0.0
+    time: float = math.inf
 
     def __post_init__(self) -> None:
         check_task(self.task)
@@ -39,13 +48,19 @@ class Regression:
             kernel=kernel_on(self.task, self.kernel),
             ridge=check_ridge(self.ridge),
             label_noise=_checks.real("label_noise", self.label_noise, minimum=0),
+            time=check_time(self.time),
         )
+
+    @property
+    def stops_early(self) -> bool:
+        return self.time < math.inf
 
     def settings(self) -> dict[str, Any]:
         """The regression as JSON, under the names of the user's arguments."""
         task, network = self.task.settings(), self.kernel.settings()
         noise = {"label_noise": self.label_noise} if self.label_noise else {}
-        return {"task": task, "network": network, "ridge": self.ridge, **noise}
+        time = {"time": self.time} if self.stops_early else {}
+        return {"task": task, "network": network, "ridge": self.ridge, **noise, **time}
 
 
 def kernel_on(task: Task, kernel: Any) -> Kernel:
@@ -83,6 +98,22 @@ def scalar_parts(task: Task, observable: str) -> list[tuple[float, Task]]:
 
 def check_ridge(ridge: Any) -> float:
     return _checks.real("ridge", ridge, minimum=0)
+
+
+def check_time(time: Any, name: str = "time") -> float:
+    """A time from 0 to inf, which is the end of training."""
+    if isinstance(time, Real) and time == math.inf:
+        return math.inf
+    checked = _checks.real(name, time, minimum=0)
+    if checked and not 1 / _FINITE_TIMES <= checked <= _FINITE_TIMES:
+        bounds = f"{1 / _FINITE_TIMES:g} and {_FINITE_TIMES:g}"
+        raise InputError(f"{name} must be 0, inf, or between {bounds}, not {checked:g}")
+    return checked
+
+
+def check_observable_in_time(observable: str, regression: Regression) -> None:
+    if observable == "posterior-variance" and regression.stops_early:
+        raise InputError(NO_POSTERIOR)
 
 
 def check_task(task: Any) -> None:

@@ -109,6 +109,12 @@ def _theory(derivation: Derivation, notation: Notation) -> Iterator[str]:
     if external := sorted(notation.words.external):
         listed = ", ".join(f"${notation.external(index)}$" for index in external)
         text += f" External indices ({listed}) are not summed."
+    if derivation.settings.get("time"):
+        text += (
+            " The stationary state of this action is the Laplace transform of gradient flow, with "
+            "a variable for each copy of the fields. The diagrams are functions of these, "
+            "and each closed form is their inverse transform."
+        )
     yield f"\\section{{Action}}\n{text}\n{shown(derivation.action)}"
     if disordered:
         yield (

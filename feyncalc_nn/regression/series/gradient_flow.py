@@ -27,17 +27,13 @@ from feyncalc_nn.engine.series.diagram_sum import DiagramSum
 from feyncalc_nn.engine.series.model import Model
 from feyncalc_nn.engine.time.convolution import Convolution
 from feyncalc_nn.errors import InputError
+from feyncalc_nn.regression.definition import NO_POSTERIOR
 from feyncalc_nn.regression.series import msrdj
 from feyncalc_nn.regression.series.kernel_blocks import KernelSymbols, kernel_symbols
 from feyncalc_nn.regression.series.msrdj import KERNEL, TARGETS
 
 LAPLACE = sympy.symbols("s s2")
 """The Laplace variable of each copy of the fields."""
-
-NO_POSTERIOR = (
-    "the posterior-variance has no meaning at a finite time: gradient flow follows the mean "
-    "prediction alone. Leave the time out, or choose another observable"
-)
 
 WITH_WIDTH = (
     "time and width cannot be combined: a finite width describes a Bayesian network at "

@@ -11,7 +11,13 @@ from feyncalc_nn.data.pool import target_magnitude
 from feyncalc_nn.data.task import output_count, tested_classes
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.protocol import affine_form, input_form
-from feyncalc_nn.regression.definition import VARIANCES, Regression, at_most, check_observable
+from feyncalc_nn.regression.definition import (
+    VARIANCES,
+    Regression,
+    at_most,
+    check_observable,
+    check_observable_in_time,
+)
 from feyncalc_nn.regression.simulation.draws import test_points_for
 from feyncalc_nn.regression.simulation.sources import source_of
 
@@ -55,6 +61,7 @@ class Problem:
     def settings(self) -> dict[str, Any]:
         """The problem as JSON. What is at its default is left out, so older checkpoints match."""
         noises = [regression.label_noise for regression in self.regressions]
+        times = [r.time if r.stops_early else None for r in self.regressions]
         return {
             "task": self.task.settings(),
             "networks": [regression.kernel.settings() for regression in self.regressions],
@@ -62,12 +69,14 @@ class Problem:
             "sizes": list(self.sizes),
             "observable": self.observable,
             **({"label_noises": noises} if any(noises) else {}),
+            **({"times": times} if any(time is not None for time in times) else {}),
         }
 
     def interpolation_size(self, regression: Regression) -> int | None:
         """The size at which least squares has as many points as unknowns, if that can happen."""
         scale, offset = affine_form(regression.kernel) or (0, 0)
-        if regression.ridge or not scale or self.task.dim is None or not self.source.varies:
+        regularised = regression.ridge or regression.stops_early
+        if regularised or not scale or self.task.dim is None or not self.source.varies:
             return None
         return self.task.dim + bool(offset)
 
@@ -102,6 +111,7 @@ class Problem:
             )
 
     def _check_regression(self, regression: Regression) -> None:
+        check_observable_in_time(self.observable, regression)
         ridge, peak = regression.ridge, self.interpolation_size(regression)
         if peak in self.sizes:
             raise InputError(

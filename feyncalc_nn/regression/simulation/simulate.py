@@ -1,5 +1,6 @@
 """Simulates Gaussian-process regression directly: the independent check of every theory."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -66,6 +67,7 @@ def simulate(
     resume: PathLike | None = None,
     memory: int = MEMORY,
     label_noise: float = 0.0,
+    time: float = math.inf,
 ) -> Simulation:
     """Average an observable of y* = K_*α (K + ridge)⁻¹_αβ y_β over random training sets.
 
@@ -90,6 +92,7 @@ def simulate(
             is kept only if it fits in the rest.
         label_noise: The variance of Gaussian noise on each training target, drawn anew for each
             training set. Test points keep their targets.
+        time: Stop gradient flow, ∂_t Q = −(K + ridge) Q + y from Q = 0, at this time.
 
     Returns:
         The estimate at each size, with its standard error.
@@ -97,7 +100,7 @@ def simulate(
     >>> fc.simulate(fc.SyntheticTask(p=1), ridge=1, sizes=[1, 3], trials=2).value.round(6).tolist()
     [-0.5, -0.75]
     """
-    regression = Regression(task, network, ridge, label_noise)
+    regression = Regression(task, network, ridge, label_noise, time)
     trials = _checks.integer("trials", trials, minimum=2)
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
     return Simulator([regression], sizes, observable, schedule, memory).run()[0]

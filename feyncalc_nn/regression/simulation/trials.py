@@ -13,6 +13,7 @@ from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.definition import VARIANCES
 from feyncalc_nn.regression.simulation import fits, observables
 from feyncalc_nn.regression.simulation.draws import Draw, HeldOut, test_points_for
+from feyncalc_nn.regression.simulation.gradient_flow import FlowFit, GradientFlow
 from feyncalc_nn.regression.simulation.nesting import Chain, nest
 from feyncalc_nn.regression.simulation.observables import DEGREE, Average
 from feyncalc_nn.regression.simulation.problem import Problem
@@ -24,7 +25,7 @@ BATCH_ENTRIES = 2**20
 
 MAX_BATCH = 256
 
-Fit = fits.DualFit | fits.PrimalFit
+Fit = fits.DualFit | fits.PrimalFit | FlowFit
 
 
 class RegressionTrials(Experiment):
@@ -119,19 +120,25 @@ class RegressionTrials(Experiment):
                 probes = self.matrices.average(index, train, matrices, self._tested(chain))
             else:
                 probes = np.triu(matrices) + np.triu(matrices, 1).swapaxes(1, 2)
+            flow = GradientFlow(matrices, chain.sizes, primal=False)
             for case in cases:
-                ridge, targets = problem.regressions[case].ridge, self._targets(case, draw, chain)
-                scratch = matrices if case == cases[-1] else matrices.copy()
-                fit = fits.DualFit(scratch, targets, chain.sizes, ridge, least_rank)
+                regression, targets = problem.regressions[case], self._targets(case, draw, chain)
+                fit: Fit
+                if regression.stops_early:
+                    fit = flow.fit(targets, regression.ridge, regression.time)
+                else:
+                    scratch = matrices if case == cases[-1] else matrices.copy()
+                    fit = fits.DualFit(scratch, targets, chain.sizes, regression.ridge, least_rank)
+                    del scratch
                 if self.averaged:
                     average = Average((probes * fit.weights).sum(axis=1)[..., None])
-                elif problem.observable == "posterior-variance":
+                elif problem.observable == "posterior-variance" and isinstance(fit, fits.DualFit):
                     average = self._posterior(case, draw, chain, fit.explained(probes))
                 else:
                     average = self._predict(case, draw, chain, probes, fit)
                 yield case, average, fit.used_limit
-                del scratch, fit  # Or two would be held while the next is made.
-            del matrices, probes
+                del fit  # Or two would be held while the next is made.
+            del matrices, probes, flow
 
     def _primal(self, draw: Draw, chain: Chain) -> Iterator[tuple[int, Average, bool]]:
         train, test = self.draws.inputs(draw.train[:, chain.order]), self.draws.inputs(draw.test)
@@ -139,17 +146,20 @@ class RegressionTrials(Experiment):
             features = fits.features(kernel, train)
             probes = fits.features(kernel, test) if self.draws.test_points else features
             explain = probes if self.problem.observable == "posterior-variance" else None
+            flow = GradientFlow(features, chain.sizes, primal=True)
             for case in cases:
-                ridge, targets = (
-                    self.problem.regressions[case].ridge,
-                    self._targets(case, draw, chain),
-                )
+                regression = self.problem.regressions[case]
+                ridge, targets = regression.ridge, self._targets(case, draw, chain)
+                if regression.stops_early:
+                    stopped = flow.fit(targets, ridge, regression.time)
+                    yield case, self._predict(case, draw, chain, probes, stopped), False
+                    continue
                 fit = fits.PrimalFit(features, targets, chain.sizes, ridge, explain)
                 if fit.explained is None:
                     yield case, self._predict(case, draw, chain, probes, fit), fit.used_limit
                 else:
                     yield case, self._posterior(case, draw, chain, fit.explained), fit.used_limit
-            del features, probes
+            del features, probes, flow
 
     def _predict(
         self, case: int, draw: Draw, chain: Chain, probes: np.ndarray, fit: Fit
@@ -239,7 +249,12 @@ class RegressionTrials(Experiment):
         solves = 3 * (problem.observable == "posterior-variance")
 
         def checked(rows: int) -> int:
-            """The copies of a matrix that may be singular, whose condition is then estimated."""
+            """The copies of a matrix that may be singular, whose condition is then estimated.
+
+            An eigendecomposition takes more: its vectors, a copy, and LAPACK's work space.
+            """
+            if any(regression.stops_early for regression in problem.regressions):
+                return 3
             least = rows / MAX_CONDITION
             return 2 * any(
                 least * problem.typical_diagonal(r) >= r.ridge for r in problem.regressions
