@@ -21,6 +21,9 @@ def command(
     cumulative: Annotated[
         bool, Option("--cumulative", help="The formula is the sum through --order.")
     ] = False,
+    time: Annotated[
+        bool, Option("--time", help="The formula is in the training time t, as from derive --time.")
+    ] = False,
     blocks: Annotated[str, Option(help="symmetric, or a number of classes.")] = "symmetric",
     disorder: Annotated[str, Option(help="gaussian or all.")] = "gaussian",
     p: Annotated[float, Option(help="Pixel probability of the simulated task.")] = 0.8,
@@ -41,6 +44,7 @@ def command(
     Examples:
       feyncalc-nn verify --observable variance --order 2
       feyncalc-nn verify --order 0 --formula 'y*b*D/(a - b + b*D)'
+      feyncalc-nn verify --time --order 0 --formula 'y*b*D*(1 - exp(-lam*t))/lam'
     """
     from feyncalc_nn.regression.verify.checks import verify
 
@@ -53,6 +57,7 @@ def command(
         blocks=blocks,
         disorder=disorder,
         cumulative=cumulative,
+        time=time,
         p=p,
         dim=dim,
         ridge=ridge,

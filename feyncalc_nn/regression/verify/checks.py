@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,10 @@ from feyncalc_nn.regression.series.kernel_blocks import Pairs
 from feyncalc_nn.regression.series.msrdj import OBSERVABLES
 from feyncalc_nn.regression.series.perturbative import series_terms
 from feyncalc_nn.regression.simulation.simulate import Simulation, Simulator
-from feyncalc_nn.regression.verify.claim import Claim, exact_value
-from feyncalc_nn.regression.verify.dense import DenseSeries, RandomKernel
-from feyncalc_nn.regression.verify.enumeration import exact_observables
+from feyncalc_nn.regression.training_time.series import terms_in_time
+from feyncalc_nn.regression.verify.claim import Claim, agree, exact_value
+from feyncalc_nn.regression.verify.dense import DenseSeries, DifferencedSeries, RandomKernel
+from feyncalc_nn.regression.verify.enumeration import exact_observables, observables_in_time
 from feyncalc_nn.regression.verify.verification import (
     DenseCheck,
     ScalingCheck,
@@ -36,7 +38,10 @@ MAX_VERIFIED_ORDER = 3
 """The dense tensors of order 4 have ten indices."""
 
 _LARGEST_DENSE_SIZE = (7, 7, 5, 3)
+_LARGEST_DIFFERENCED_SIZE = (7, 6, 4, 3)
 _LARGE_POINTS = 3
+_TIME = 0.5
+"""When the enumeration and the simulation stop. No mode of their tasks has settled by then."""
 # Fixed, because at other settings the next term can vanish by accident and bend the slope.
 _ENUMERATED_DIMS, _ENUMERATED_P, _ENUMERATED_RIDGE = (24, 48, 96), 0.9, 2.0
 _FALSE_ALARM = 1e-6
@@ -51,6 +56,7 @@ def verify(
     blocks: str | int = "symmetric",
     disorder: str = "gaussian",
     cumulative: bool = False,
+    time: bool = False,
     p: float = 0.8,
     dim: int = 50,
     ridge: float = 0.8,
@@ -66,6 +72,8 @@ def verify(
             the derived one. Text is parsed as mathematics and never run.
         observable, order, blocks, disorder: Which term it claims to be, as for `derive`.
         cumulative: Whether it is the sum through that order.
+        time: Whether it is a formula in the training time t. It may then hold exp, and the dense
+            sums are finite differences of the matrix exponential.
         p, dim, ridge, sizes: The `SyntheticTask` to simulate, its ridge and training-set sizes.
         trials, seed, jobs: As for `simulate`. Fewer than two trials skip the simulation.
 
@@ -80,13 +88,15 @@ def verify(
     order = _checks.integer("order", order, maximum=MAX_VERIFIED_ORDER)
     ridge = _checks.real("ridge", ridge, positive=True)
     trials, seed = _checks.integer("trials", trials), _checks.integer("seed", seed)
-    claim = Claim(formula, observable, order, blocks, disorder, cumulative)
+    claim = Claim(
+        formula, observable, order, blocks, disorder, cumulative, _checks.boolean("time", time)
+    )
     task = _task(claim, p, dim)
     counts = _checks.sizes(sizes)
     simulator = None
     # One trial has no standard error. Bad settings are refused here, before the slower checks.
     if trials > 1:
-        regression = Regression(task, Network(), ridge)
+        regression = Regression(task, Network(), ridge, time=_TIME if time else math.inf)
         simulator = Simulator([regression], counts, observable, Schedule(trials, seed, jobs))
 
     dense, scaling = _dense(claim, seed), _scaling(claim)
@@ -121,13 +131,15 @@ def verify(
         "seed": seed,
         "jobs": jobs,
         "sizes": counts,
+        **({"time": _TIME} if time else {}),
     }
     return Verification(claim.form.compact, dense, scaling, simulation, settings, tuple(notes))
 
 
 def _dense(claim: Claim, seed: int) -> DenseCheck:
     rng = random.Random(seed)
-    small = range(1, _LARGEST_DENSE_SIZE[claim.order] + 1)
+    largest = _LARGEST_DIFFERENCED_SIZE if claim.in_time else _LARGEST_DENSE_SIZE
+    small, gaussian = range(1, largest[claim.order] + 1), claim.disorder == "gaussian"
     mismatch = None
     with progress("dense sums", len(small) + _LARGE_POINTS) as advance:
         for size in (*small, *[None] * _LARGE_POINTS):
@@ -137,15 +149,20 @@ def _dense(claim: Claim, seed: int) -> DenseCheck:
             else:
                 drawn = rng.choices(range(claim.classes), k=size)
                 counts = [drawn.count(c) for c in range(claim.classes)]
-            values = claim.values(kernel.cumulant, kernel.targets, counts)
+            at = _unsettled_time(kernel, sum(counts), rng) if claim.in_time else None
+            values = claim.values(kernel.cumulant, kernel.targets, counts, at)
             if size is None:
                 expected, source = exact_value(claim.derived, values), "the derived form"
             else:
-                series = DenseSeries(kernel, counts, gaussian=claim.disorder == "gaussian")
+                series = (
+                    DifferencedSeries(kernel, counts, gaussian, at)
+                    if at
+                    else DenseSeries(kernel, counts, gaussian)
+                )
                 expected = sum((series.term(claim.observable, n) for n in claim.orders), Fraction())
-                source = "the dense sum"
+                source = "the matrix exponential" if at else "the dense sum"
             found = exact_value(claim.form, values)
-            if found != expected and mismatch is None:
+            if not agree(found, expected, claim.in_time) and mismatch is None:
                 mismatch = (
                     f"At class sizes {tuple(counts)} and random entries, the formula gives "
                     f"{_shown(found)} and {source} gives {_shown(expected)}."
@@ -154,10 +171,20 @@ def _dense(claim: Claim, seed: int) -> DenseCheck:
     return DenseCheck(mismatch is None, len(small), _LARGE_POINTS, mismatch)
 
 
+def _unsettled_time(kernel: RandomKernel, size: int, rng: random.Random) -> Fraction:
+    """A time at which the slow or the fast mode is still moving, so that its exponential shows."""
+    rate = kernel.cumulant(((0, 0),), [0]) + rng.choice((0, size)) * kernel.cumulant(
+        ((0, 1),), [0, 0]
+    )
+    return Fraction(rng.randint(50, 300), 100 * rate)
+
+
 def _is_the_sum(claim: Claim) -> bool:
     kernel = RandomKernel(claim.classes, claim.symbols.symmetric, seed=0)
-    values = claim.values(kernel.cumulant, kernel.targets, [101] * claim.classes)
-    return exact_value(claim.form, values) == exact_value(claim.derivation.total(), values)
+    at = _unsettled_time(kernel, 101, random.Random(0))
+    values = claim.values(kernel.cumulant, kernel.targets, [101] * claim.classes, at)
+    found, total = (exact_value(form, values) for form in (claim.form, claim.derivation.total()))
+    return agree(found, total, claim.in_time)
 
 
 def _shown(value: Fraction | None) -> str:
@@ -184,7 +211,7 @@ def _theory(
     """
     moments = kernel_moments(task, Network(), order=through)
     counts = [task.counts(size) for size in sizes]
-    terms = series_terms(
+    terms = (partial(terms_in_time, time=_TIME) if claim.in_time else series_terms)(
         moments,
         targets=task.targets,
         test_index=0,
@@ -201,7 +228,7 @@ def _theory(
     series = terms[: claim.order + 1].sum(axis=0)
     for n, row in enumerate(counts):
         padded = (*row, *[0] * claim.classes)[: claim.classes]
-        values = claim.values(cumulant, task.targets * claim.classes, padded)
+        values = claim.values(cumulant, task.targets * claim.classes, padded, _TIME)
         claimed, derived = (exact_value(form, values) for form in (claim.form, claim.derived))
         series[n] += math.nan if claimed is None or derived is None else _float(claimed - derived)
     return series, terms
@@ -211,7 +238,7 @@ def _scaling(claim: Claim) -> ScalingCheck:
     size, residuals = 3, []
     for dim in _ENUMERATED_DIMS:
         task = _task(claim, _ENUMERATED_P, dim)
-        exact = exact_observables(
+        exact = (partial(observables_in_time, time=_TIME) if claim.in_time else exact_observables)(
             p=_ENUMERATED_P, dim=dim, counts=task.counts(size), ridge=_ENUMERATED_RIDGE
         )
         series, _ = _theory(claim, task, _ENUMERATED_RIDGE, [size], claim.order)

@@ -2,12 +2,14 @@
 
 This is the check on the diagrams and the reducer, and uses neither. It writes K = m + δK, expands
 each K⁻¹ as Σ (−m⁻¹ δK)^j m⁻¹, replaces each product of δK by its cumulants (Wick's theorem), and
-sums every index of the dense tensors.
+sums every index of the dense tensors. At a finite time it differences the matrix exponential.
 """
 
 import functools
 import itertools
+import math
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -169,6 +171,79 @@ class DenseSeries:
                     value *= Fraction(chain.sign, self._determinant**chain.inverses)
                 total += value
         return total
+
+
+class DifferencedSeries(DenseSeries):
+    """The series at a finite time, from finite differences of the matrix exponential.
+
+    ⟨f(K)⟩ = exp(Σ_k κ_k·∂^k/k!) f(m), with κ_k the cumulants. So order 1 is ½ C·∂²f, and order n
+    takes differences up to the 2n-th. The step is so small that only 10⁻⁷⁰ is lost.
+    """
+
+    STEP_BITS = 256
+
+    def __init__(
+        self, kernel: RandomKernel, counts: Sequence[int], gaussian: bool, time: Fraction
+    ) -> None:
+        super().__init__(kernel, counts, gaussian)
+        self.time = flint.fmpq(time.numerator, time.denominator)
+
+    def term(self, observable: str, order: int) -> Fraction:
+        with flint.ctx.workprec((2 * order + 2) * self.STEP_BITS):
+            return super().term(observable, order)
+
+    def _prepare(self, test_points: int) -> None:
+        size = len(self.training)
+        self._classes = self.training + [0] * test_points
+        # The entries among the training points come first.
+        self._entries = [(i, j) for i in range(size + test_points) for j in range(min(i + 1, size))]
+        self._means = [self._cumulant([entry]) for entry in self._entries]
+        self._ring = flint.fmpq_mpoly_ctx.get(("z", len(self._entries)))
+        self._operators = [self._ring.constant(1)]
+        self._solutions: dict[tuple[int, ...], list[Any]] = {}
+
+    def _cumulant(self, entries: Sequence[tuple[int, int]]) -> int:
+        points = list(dict.fromkeys(itertools.chain(*entries)))
+        pairs = tuple((points.index(i), points.index(j)) for i, j in entries)
+        return self.kernel.cumulant(pairs, [self._classes[point] for point in points])
+
+    def _operator(self, order: int) -> Any:
+        """The part of this order, as a polynomial in the shifts z of each entry by one step."""
+        derivatives = [(z - 1) * 2**self.STEP_BITS for z in self._ring.gens()]
+        for n in range(len(self._operators), order + 1):
+            total = self._ring.constant(0)
+            for k in range(2, 3 if self.gaussian else n + 2):
+                part = self._ring.constant(0)
+                for some in itertools.combinations_with_replacement(range(len(derivatives)), k):
+                    if value := self._cumulant([self._entries[e] for e in some]):
+                        repeats = math.prod(map(math.factorial, Counter(some).values()))
+                        product: Any = math.prod(derivatives[e] for e in some)
+                        part += product * value / repeats
+                total += (k - 1) * part * self._operators[n - k + 1]
+            self._operators.append(total / n)
+        return self._operators[order]
+
+    def _prediction(self, point: int, shifts: Sequence[int]) -> Any:
+        """K_*α Q_α(t). Q is the last column of exp(t [[−K, y], [0, 0]])."""
+        size, step = len(self.training), flint.arb(2) ** -self.STEP_BITS
+        inner = tuple(shifts[: size * (size + 1) // 2])
+        if inner not in self._solutions:
+            matrix = flint.arb_mat(size + 1, size + 1)
+            for (i, j), mean, shift in zip(self._entries, self._means, inner, strict=False):
+                matrix[i, j] = matrix[j, i] = -(mean + shift * step)
+                matrix[i, size] = self.kernel.targets[self.training[i]]
+            flow = (matrix * self.time).exp()
+            self._solutions[inner] = [flow[i, size] for i in range(size)]
+        first = len(inner) + (point - size) * size
+        row = enumerate(self._solutions[inner], first)
+        return sum((self._means[e] + shifts[e] * step) * weight for e, weight in row)
+
+    def _average(self, factors: Sequence[tuple[str, int]], order: int) -> Fraction:
+        total = flint.arb(0)
+        for shifts, weight in self._operator(order).terms():
+            total += weight * math.prod(self._prediction(point, shifts) for _, point in factors)
+        mantissa, exponent = total.mid().man_exp()
+        return int(mantissa) * Fraction(2) ** int(exponent)
 
 
 def _groupings(items: list[Any], order: int, largest: int) -> Iterator[list[list[Any]]]:

@@ -19,7 +19,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpq_mpoly_ctx, fmpz_mat
+from scipy.stats import multinomial
 
 from feyncalc_nn import _checks
 from feyncalc_nn._exact import as_written
@@ -78,6 +80,38 @@ def exact_observables(
         "test-variance": spread,
         "posterior-variance": gain + noise - gain * explained / dim,
         "loss": (mean - values[test_index]) ** 2 + training + spread,
+    }
+
+
+def observables_in_time(
+    *, p: float, dim: int, counts: Sequence[int], ridge: float, time: float
+) -> dict[str, float]:
+    """The same sum after gradient flow for this time, in floats, for the test target −1.
+
+    Flipping the second class makes every target −1. See `_fractions` for the moments.
+    """
+    types = _types(as_written(p), sum(counts))
+    signs = np.array([kind.signs for kind in types])
+    bias = np.array([float(kind.bias) for kind in types])
+    free = np.indices([dim + 1] * (len(types) - 1)).reshape(len(types) - 1, -1).T
+    pixels = np.column_stack([dim - free.sum(axis=1), free])[free.sum(axis=1) <= dim]
+    chances = multinomial.pmf(pixels, dim, [float(kind.chance) for kind in types])
+    pixels, chances = pixels[chances > 1e-24], chances[chances > 1e-24] / chances.sum()
+
+    values, vectors = np.linalg.eigh(np.einsum("ck,ka,kb->cab", pixels, signs, signs) / dim)
+    learnt = -np.expm1(-(values + ridge) * time) / (values + ridge)
+    weights = np.einsum("ka,cam,cm->ck", signs, vectors, -learnt * vectors.sum(axis=1)) / dim
+    u = (2 * p - 1) ** 2
+    means = (2 * p - 1) * (pixels * weights) @ bias
+    mean = float(chances @ means)
+    training = float(chances @ ((means - mean) ** 2 + u * (pixels * weights**2) @ (1 - bias**2)))
+    spread = (1 - u) * float(chances @ (pixels * weights**2).sum(axis=1))
+    return {
+        "mean": mean,
+        "variance": training + spread,
+        "training-variance": training,
+        "test-variance": spread,
+        "loss": (mean + 1) ** 2 + training + spread,
     }
 
 

@@ -105,18 +105,23 @@ def _text(result: Verification) -> str:
     settings, dense, scaling = result.settings, result.dense, result.scaling
     part = "sum through" if settings["cumulative"] else "term of"
     residuals = ", ".join(f"{residual:.2e}" for residual in scaling.residuals)
+    when = f" at t = {settings['time']:g}" if "time" in settings else ""
+    equal = "Exactly equal to dense Wick sums"
+    if when:
+        equal = "Equal, to 30 digits, to finite differences of the matrix exponential"
     lines = [
-        f"{settings['observable']}, {part} order {settings['order']}, as {settings['source']}",
+        f"{settings['observable']}{' in time' * bool(when)}, {part} order {settings['order']}, "
+        f"as {settings['source']}",
         "",
         f"1. Dense evaluation: {_VERDICTS[dense.passed]}",
         *_indented(
             dense.mismatch
-            or f"Exactly equal to dense Wick sums at {dense.points} random points, and to the "
+            or f"{equal} at {dense.points} random points, and to the "
             f"derived form at {dense.large_points} points of large size."
         ),
         f"2. Residual against exact enumeration: {_VERDICTS[scaling.passed]}",
         *_indented(
-            f"At D = {scaling.size} and N_dim = {', '.join(map(str, scaling.dims))} it is "
+            f"At D = {scaling.size} and N_dim = {', '.join(map(str, scaling.dims))}{when} it is "
             f"{residuals}: it falls as N_dim^{-scaling.exponent:.2f}, where "
             f"N_dim^-{scaling.expected} is expected."
         ),
@@ -127,7 +132,7 @@ def _text(result: Verification) -> str:
         lines += [
             f"3. Simulation: {_VERDICTS[result.simulation.passed]}",
             f"   Synthetic task, p = {settings['p']:g}, N_dim = {settings['dim']}, ridge "
-            f"{settings['ridge']:g}, {result.simulation.trials:,} trials.",
+            f"{settings['ridge']:g}, {result.simulation.trials:,} trials{when}.",
             f"   {'D':>5} {'theory':>11} {'simulation':>11} {'error':>8} {'deviation':>10} "
             f"{'truncation':>10}",
         ]
