@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import os
 import secrets
 import shutil
@@ -94,11 +95,12 @@ def decode(content: bytes, encoding: str | None = None, advice: str = "") -> tup
     if encoding is None:
         import charset_normalizer
 
-        # It ranks by likeness to prose, and so may put −0.5 below its garbled form in cp1252.
+        # The library scores likeness to prose, which a table has none of, and no argument makes
+        # it trust valid UTF-8. UTF-16 can be valid UTF-8 too, but then it is full of zero bytes.
         matches = charset_normalizer.from_bytes(
-            content, threshold=1.5, cp_isolation=_ENCODINGS.split()
+            content, threshold=math.inf, cp_isolation=_ENCODINGS.split(), preemptive_behaviour=False
         )
-        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        match = min(matches, key=lambda m: (m.encoding == "utf_8") == (0 in content), default=None)
         if match is None:
             raise InputError(f"it is not text; {advice or 'save it as UTF-8'}")
         return str(match).removeprefix("\ufeff"), codecs.lookup(match.encoding).name
