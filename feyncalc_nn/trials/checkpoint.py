@@ -19,6 +19,12 @@ KIND = "feyncalc-nn trials"
 FORMAT = 1
 MAX_CHECKPOINT_BYTES = 2**28
 
+# How a pool was read. Its fingerprint says whether the same numbers came of it.
+_READING = (
+    "data gram format splits divided_by sheet encoding delimiter decimal header_row "
+    "first_data_row label_column ignored_columns dropped_rows"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class State:
@@ -61,7 +67,8 @@ def load(path: Path, settings: dict[str, Any]) -> State:
         raise InputError(f"{path} has format {version}, and this version reads {FORMAT}")
     if record.get("checksum") != _digest(record.get("state")):
         raise InputError(f"{path} is damaged: its checksum does not match")
-    difference = _difference("settings", record.get("settings"), json.loads(json.dumps(settings)))
+    there, here = record.get("settings"), json.loads(json.dumps(settings))
+    difference = _difference("settings", _deciding(there), _deciding(here))
     if difference:
         raise InputError(f"{path} holds the trials of other settings: {difference}")
     try:
@@ -83,6 +90,19 @@ def unused_path(settings: dict[str, Any]) -> Path:
 
 def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _deciding(settings: Any) -> Any:
+    """The settings without what leaves the trials the same: a pool's source and its class names."""
+    if not isinstance(settings, dict):
+        return settings
+    if "fingerprint" not in settings:
+        return {key: _deciding(value) for key, value in settings.items()}
+    kept = {key: value for key, value in settings.items() if key not in _READING.split()}
+    classes = kept.pop("classes", None)
+    if isinstance(classes, list) and kept.get("test_class") in classes:
+        kept["test_class"] = f"class number {classes.index(kept['test_class']) + 1}"
+    return kept
 
 
 def _difference(name: str, there: Any, here: Any) -> str | None:
