@@ -1,19 +1,27 @@
 """Opening data files, within the limit on their size."""
 
 import gzip
+import importlib
 import stat
+import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from numpy.typing import NDArray
 
 from feyncalc_nn._files import PathLike, as_path
 from feyncalc_nn.data import limits
+from feyncalc_nn.data.labels import describe
 from feyncalc_nn.errors import InputError
 
-FORMATS = "the formats read are CSV (gzipped or not), .npz with arrays X and y, and IDX folders"
+FORMATS = "the formats read are CSV, LIBSVM, .xlsx, Parquet, .npz and IDX folders"
+
+TO_DROP = "to leave out the rows that are incomplete, give missing 'drop'"
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,7 @@ class Samples:
     """What a reader found.
 
     ``record`` says how, and goes into the pool's settings. ``doubts`` become warnings.
+    A missing input is NaN, and a missing label NaN or None.
     """
 
     inputs: NDArray[Any]
@@ -29,18 +38,75 @@ class Samples:
     doubts: tuple[str, ...] = ()
 
 
-def existing(source: PathLike) -> Path:
+def existing(source: PathLike, name: str = "data") -> Path:
     """The path of a file or a folder. A pipe will not do, as files are read more than once."""
-    path = as_path(source, "data")
+    path = as_path(source, name)
     try:
         mode = path.stat().st_mode
     except FileNotFoundError:
-        raise InputError(f"data: there is no file or folder {source}") from None
+        raise InputError(f"{name}: there is no file or folder {source}") from None
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {source}: {getattr(error, 'strerror', error)}") from None
     if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
         raise InputError(f"{source} is a pipe or a device; save the data to a file first")
     return path
+
+
+def optional(module: str, package: str, kind: str) -> ModuleType:
+    """A library of the extra ``formats``, which is needed to read a file of this ``kind``."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise InputError(
+            f"reading {kind} needs {package}; install it with: pip install 'feyncalc-nn[formats]'"
+        ) from None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before a message about one of its cells."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Report a library's failure as bad input. Damage shows as any of a dozen types of error."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if "allow_pickle" in str(error):
+            raise InputError(
+                f"{path} holds a pickled array, which is not loaded because it can run code. "
+                "Convert it with .astype(float) or .astype(str) before saving"
+            ) from None
+        raise InputError(f"cannot read {path} as {kind} ({error}); {FORMATS}") from None
+
+
+def zip_members(path: Path) -> dict[str, int]:
+    """The unpacked size of each file in a zip archive."""
+    limits.check_bytes(path, path.stat().st_size)
+    with reading(path, "an .npz file or a workbook"), zipfile.ZipFile(path) as archive:
+        return {member.filename: member.file_size for member in archive.infolist()}
+
+
+def choose_splits(path: Path, present: Iterable[str], wanted: str | None) -> list[str]:
+    """All of a data set's splits, or the one that is wanted."""
+    present = list(present)
+    if wanted is None:
+        return present
+
+    def role(name: str) -> str:
+        word = name.lower().replace("_", "-").rpartition("-")[2]
+        return {"t10k": "test", "valid": "val", "validation": "val"}.get(word, word)
+
+    if chosen := [name for name in present if role(name) == role(str(wanted))]:
+        return chosen
+    raise InputError(f"split: {path} has no split {wanted!r}; it has {describe(present) or 'none'}")
 
 
 def read_bytes(path: Path, size: int = -1) -> bytes:

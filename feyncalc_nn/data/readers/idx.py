@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feyncalc_nn.data.readers.files import Samples, read_bytes
+from feyncalc_nn.data.readers.files import Samples, choose_splits, read_bytes
 from feyncalc_nn.errors import InputError
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -87,10 +87,10 @@ def _split_names(folder: Path, files: dict[tuple[str, str], list[Path]]) -> list
     return splits
 
 
-def read_idx_folder(folder: Path) -> Samples:
-    """Every split in a folder, pooled. Bytes are kept as such, with their divisor on record."""
+def read_idx_folder(folder: Path, wanted: str | None = None) -> Samples:
+    """The wanted split, or all pooled. Bytes are kept as such, with their divisor on record."""
     files = find_idx_files(folder)
-    splits = _split_names(folder, files)
+    splits = choose_splits(folder, _split_names(folder, files), wanted)
     all_images: list[NDArray[Any]] = []
     all_labels = []
     for split in splits:

@@ -30,7 +30,7 @@ UNPACKED_MD5 = {
 TIMEOUT_SECONDS = 30
 
 
-def read_mnist() -> Samples:
+def read_mnist(split: str | None = None) -> Samples:
     """The files in ``$FEYNCALC_NN_DATA/mnist`` or, only if that variable is unset, a download."""
     root = os.environ.get("FEYNCALC_NN_DATA")
     folder = Path(root).expanduser() / "mnist" if root else _download()
@@ -39,7 +39,7 @@ def read_mnist() -> Samples:
             f"FEYNCALC_NN_DATA is set, but there is no folder {folder}; put MNIST's IDX files "
             "there, or unset the variable to have them downloaded"
         )
-    samples = read_idx_folder(folder)
+    samples = read_idx_folder(folder, split)
     # Fashion-MNIST has the same file names and shapes, so only the contents can tell.
     foreign = [
         path.name

@@ -4,6 +4,12 @@ import re
 import unicodedata
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
+# These can name a class, but never a number.
+_NO_NUMBER = frozenset(
+    {"none", "missing", "-", "--", "\u2013", "\u2014", ".", "#div/0!", "#value!"}
+)
+# Weka quotes as '1', which SciPy's reader of its files hands on as b'1'.
+_QUOTED = re.compile(r"b?'([^']*)'|\u2018([^\u2019]*)\u2019")
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
@@ -23,8 +29,9 @@ _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def clean(cell: str) -> str:
-    """A cell without the differences that cannot be seen."""
-    return unicodedata.normalize("NFC", cell.translate(_INVISIBLE)).strip()
+    """A cell without the differences that cannot be seen, and without single quotes around it."""
+    text = unicodedata.normalize("NFC", cell.translate(_INVISIBLE)).strip()
+    return (match[1] or match[2] or "").strip() if (match := _QUOTED.fullmatch(text)) else text
 
 
 def readings(cell: str) -> dict[str, float]:
@@ -46,6 +53,10 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
+
+
+def is_missing_number(cell: str) -> bool:
+    return is_missing(cell) or cell.lower() in _NO_NUMBER
 
 
 def is_word(cell: str) -> bool:

@@ -1,12 +1,15 @@
 """The features of each row as numbers, under one decimal mark for the whole table."""
 
 import contextlib
+import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from feyncalc_nn.data.readers.table.cells import is_missing, is_number, is_word, readings
+from feyncalc_nn.data.readers.files import TO_DROP
+from feyncalc_nn.data.readers.table.cells import is_missing_number, is_number, is_word, readings
 from feyncalc_nn.data.readers.table.layout import Layout
+from feyncalc_nn.data.readers.table.options import TableOptions
 from feyncalc_nn.data.readers.table.rows import Row, Table
 
 # float() also takes nan, inf, 1_000 and other scripts' digits, so it sees only plain rows.
@@ -16,7 +19,8 @@ _PLAIN = {mark: re.compile(rf"[0-9eE+\- {mark or ''}]*") for mark in (".", ",", 
 class Features:
     """Reads the cells of ``columns``. ``mark`` is None if nothing shows the decimal mark."""
 
-    def __init__(self, table: Table, layout: Layout, columns: list[int], decimal: str | None):
+    def __init__(self, table: Table, layout: Layout, columns: list[int], options: TableOptions):
+        decimal, self.allow_missing = options.decimal, options.allow_missing
         self.table, self.layout, self.columns, self.decimal = table, layout, columns, decimal
         # Semicolons come from countries where 1.234 can mean a thousand and more.
         self.mark = decimal or (None if table.delimiter == ";" else ".")
@@ -64,8 +68,13 @@ class Features:
             return values[self.mark or "."]
         elif is_number(cell):
             problem = f"{cell!r} does not use the decimal mark {self.mark!r} {self.reason}"
-        elif is_missing(cell):
+        elif is_missing_number(cell):
+            if self.allow_missing:
+                return math.nan
             problem = f"the value is missing ({cell!r})" if cell else "the cell is empty"
+            raise self.layout.error(
+                number, column, f"{problem}; {TO_DROP}{self._advice(number, column)}"
+            )
         else:
             problem = f"{cell[:40]!r} is not a number"
         raise self.layout.error(number, column, problem + self._advice(number, column))
@@ -73,6 +82,8 @@ class Features:
     def _advice(self, number: int, column: int) -> str:
         body, label = self.layout.body, self.layout.label
         if all(is_word(row.cell(column)) or not row.cell(column) for row in body):
+            if column == label:
+                return "; targets 'values' needs a column of numbers, and 'one-hot' takes classes"
             return "; give this column as label_column, or list it in ignore_columns"
         first, *others = body
         is_point = first.numeric and any(row.cell(label) == first.cell(label) for row in others)

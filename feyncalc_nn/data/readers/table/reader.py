@@ -1,4 +1,4 @@
-"""Reading a CSV file as people save it: either every cell is understood, or its place is named."""
+"""Reading a table as people save it: either every cell is understood, or its place is named."""
 
 import array
 import itertools
@@ -12,14 +12,13 @@ from feyncalc_nn._arrays import MAX_MAGNITUDE
 from feyncalc_nn._files import decode
 from feyncalc_nn._progress import progress
 from feyncalc_nn.data.labels import Label
-from feyncalc_nn.data.readers.files import FORMATS, Samples, read_bytes
+from feyncalc_nn.data.readers.files import FORMATS, TO_DROP, Samples, naming, read_bytes
 from feyncalc_nn.data.readers.table.cells import TRUTH_VALUES, is_missing, is_number, readings
-from feyncalc_nn.data.readers.table.columns import feature_columns
+from feyncalc_nn.data.readers.table.columns import feature_columns, suspected_ids
 from feyncalc_nn.data.readers.table.features import Features
 from feyncalc_nn.data.readers.table.layout import Layout
 from feyncalc_nn.data.readers.table.options import TableOptions
 from feyncalc_nn.data.readers.table.rows import Row, Table, split
-from feyncalc_nn.errors import InputError
 
 # A label that occurs once is suspect only where the others are this frequent on average.
 _USUAL_CLASS_SIZE = 3
@@ -27,14 +26,12 @@ _USUAL_CLASS_SIZE = 3
 
 def read_csv(path: Path, options: TableOptions) -> Samples:
     content = read_bytes(path)
-    try:
+    with naming(path):
         text, encoding = decode(content, options.encoding, advice=FORMATS)
         del content  # Each of the bytes, the text and its lines may take gigabytes.
         table = split(text, after=int(options.header_row or 0))
         del text
         samples = read_table(table, options)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     doubts = list(samples.doubts)
     guessed = options.encoding is None and not encoding.startswith("utf")
     if guessed and (odd := next((y for y in samples.labels if not str(y).isascii()), None)):
@@ -43,14 +40,16 @@ def read_csv(path: Path, options: TableOptions) -> Samples:
             f"if the label {odd!r} looks wrong, give encoding"
         )
     record = {"format": "csv", "encoding": encoding, "delimiter": table.delimiter, **samples.record}
-    return Samples(samples.inputs, samples.labels, record, tuple(f"{path}: {d}" for d in doubts))
+    return Samples(samples.inputs, samples.labels, record, tuple(doubts))
 
 
 def read_table(table: Table, options: TableOptions) -> Samples:
     """The points in rows of cells, wherever those came from."""
     doubts: list[str] = []
     layout = Layout(table, options.label_column, options.header_row and int(options.header_row))
-    features = Features(table, layout, feature_columns(layout, options, doubts), options.decimal)
+    columns = feature_columns(layout, options, doubts)
+    target = [layout.label] if options.continuous else []
+    features = Features(table, layout, columns + target, options)
     values, cells, numbers = array.array("d"), [], []
     with progress("Reading rows") as advance:
         for row in _data_rows(table, layout, doubts):
@@ -59,12 +58,18 @@ def read_table(table: Table, options: TableOptions) -> Samples:
             numbers.append(row.number)
             advance()
     inputs = np.frombuffer(values).reshape(len(numbers), len(features.columns))
-    if max(inputs.max(), -inputs.min()) > MAX_MAGNITUDE:
+    if max(np.fmax.reduce(inputs, None), -np.fmin.reduce(inputs, None)) > MAX_MAGNITUDE:
         point, feature = np.argwhere(np.abs(inputs) > MAX_MAGNITUDE)[0]
         problem = f"a value must be at most {MAX_MAGNITUDE:g} in size"
         raise layout.error(numbers[point], features.columns[feature], problem)
-    first_row = dict(zip(reversed(cells), reversed(numbers), strict=True))
-    labels = _labels(Counter(cells), first_row, features, doubts)
+    if options.continuous:
+        inputs, labels = inputs[:, :-1], inputs[:, -1]
+    else:
+        first_row = dict(zip(reversed(cells), reversed(numbers), strict=True))
+        meaning = _labels(Counter(cells), first_row, features, doubts)
+        labels = np.array([meaning.get(cell) for cell in cells], object)
+    if options.ignore_columns is None or len(options.ignore_columns):
+        doubts += suspected_ids(layout, columns, inputs, cells)
     unused = set(layout.columns) - {layout.label, *features.columns}
     record = {
         "decimal": features.mark or ".",
@@ -73,7 +78,7 @@ def read_table(table: Table, options: TableOptions) -> Samples:
         "label_column": layout.label + 1,
         "ignored_columns": sorted(column + 1 for column in unused),
     }
-    return Samples(inputs, np.array([labels[c] for c in cells], object), record, tuple(doubts))
+    return Samples(inputs, labels, record, tuple(doubts))
 
 
 def _data_rows(table: Table, layout: Layout, doubts: list[str]) -> Iterator[Row]:
@@ -104,10 +109,12 @@ def _labels(
 ) -> dict[str, Label]:
     """What each cell stands for: a number if all are, so that 1 and 1.0 are one class, or text."""
     layout, column = features.layout, features.layout.label
+    if features.allow_missing:
+        counts = Counter({cell: count for cell, count in counts.items() if not is_missing(cell)})
     for cell in counts:
         if is_missing(cell):
             shown = f" ({cell!r})" if cell else ""
-            raise layout.error(first_row[cell], column, f"the label is missing{shown}")
+            raise layout.error(first_row[cell], column, f"the label is missing{shown}; {TO_DROP}")
         if "\n" in cell:
             problem = "the label spans lines; a quotation mark may be left open"
             raise layout.error(first_row[cell], column, problem)

@@ -16,7 +16,7 @@ LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
 # Below these, it happens by chance that features rise, rows are counted, or integers all differ.
 _LEAST_RISING = 8
 _LEAST_COUNTED = 4
-_LEAST_DISTINCT = 20
+LEAST_DISTINCT = 20
 
 
 def counts_rows(cells: list[str]) -> bool:
@@ -28,7 +28,7 @@ def counts_rows(cells: list[str]) -> bool:
 
 def numbers_rows(cells: list[str]) -> bool:
     """Whether the cells could be row numbers, perhaps of a filtered table."""
-    distinct = len(set(cells)) == len(cells) >= _LEAST_DISTINCT
+    distinct = len(set(cells)) == len(cells) >= LEAST_DISTINCT
     return counts_rows(cells) or (distinct and all(map(str.isdecimal, cells)))
 
 

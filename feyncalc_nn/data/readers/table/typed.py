@@ -1,0 +1,120 @@
+"""Parquet and .xlsx tables. Their cells are written out as CSV, and read by its rules."""
+
+import dataclasses
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from feyncalc_nn.data.labels import describe
+from feyncalc_nn.data.limits import check_bytes, check_values
+from feyncalc_nn.data.readers.files import Samples, naming, optional, reading, zip_members
+from feyncalc_nn.data.readers.table.layout import Layout
+from feyncalc_nn.data.readers.table.options import TableOptions
+from feyncalc_nn.data.readers.table.reader import read_table
+from feyncalc_nn.data.readers.table.rows import Table
+from feyncalc_nn.errors import InputError
+
+_LIKE_THOUSANDS = re.compile(r"-?\d+\.\d{3}")
+
+
+def _cell(value: Any, decimal: str | None) -> str:
+    text = "" if value is None else str(value)
+    if isinstance(value, float) or type(value).__name__ == "Decimal":
+        text += "0" if _LIKE_THOUSANDS.fullmatch(text) else ""
+        return f'"{text.replace(".", ",")}"' if decimal == "," else text
+    # On one line, so that rows keep their numbers.
+    return '"' + " ".join(text.replace('"', '""').splitlines()) + '"' if text else ""
+
+
+def _table(path: Path, rows: Iterable[Sequence[Any]], decimal: str | None) -> Table:
+    lines, widths, size = [], [], 0
+    for row in rows:
+        lines.append(",".join([_cell(value, decimal) for value in row]))
+        widths.append(len(row))
+        size += len(lines[-1])
+        check_bytes(path, size)
+    # Filled to one width, as a spreadsheet saves its titles.
+    width = max(widths, default=0)
+    check_values(str(path), (len(lines), width))
+    padded = [line and line + "," * (width - n) for line, n in zip(lines, widths, strict=True)]
+    return Table(padded, ",")
+
+
+def _holds_data(table: Table) -> bool:
+    if sum(bool(row.numeric) for row in table.sample()) < 2:
+        return False
+    try:
+        Layout(table, None, None)
+    except InputError as error:
+        return "header_row" in str(error)
+    return True
+
+
+def xlsx_table(path: Path, options: TableOptions) -> tuple[Table, str]:
+    """The chosen sheet, or the only visible one that holds a table of numbers, and its name."""
+    openpyxl = optional("openpyxl", "openpyxl", "an .xlsx file")
+    check_bytes(path, sum(zip_members(path).values()))
+    with reading(path, "an .xlsx file"), path.open("rb") as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # They are about styles.
+        sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+        names = [sheet.title for sheet in sheets]
+        if options.sheet is None:
+            sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        else:
+            known = {str(number): sheet for number, sheet in enumerate(sheets, start=1)}
+            known |= {sheet.title.casefold(): sheet for sheet in sheets}
+            if (wanted := str(options.sheet).casefold()) not in known:
+                raise InputError(
+                    f"sheet: {path} has no sheet {options.sheet!r}; it has {describe(names)}"
+                )
+            sheets = [known[wanted]]
+        tables = {}
+        for sheet in sheets:
+            sheet.reset_dimensions()  # Some programs record too small a range.
+            tables[sheet.title] = _table(path, sheet.values, options.decimal)
+    found = list(tables) if len(tables) == 1 else [n for n in tables if _holds_data(tables[n])]
+    if len(found) != 1:
+        raise InputError(f"{path} has the sheets {describe(found or names)}; give sheet to choose")
+    return tables[found[0]], found[0]
+
+
+def read_xlsx(path: Path, options: TableOptions) -> Samples:
+    table, sheet = xlsx_table(path, options)
+    with naming(path):
+        samples = read_table(table, options)
+    return dataclasses.replace(samples, record={"format": "xlsx", "sheet": sheet, **samples.record})
+
+
+def parquet_table(path: Path, options: TableOptions) -> Table:
+    """The names are row 1. pandas stores its index last, but it belongs in front, as in a CSV."""
+    library = optional("arro3.io", "arro3-io", "a Parquet file")
+    check_bytes(path, path.stat().st_size)
+    with reading(path, "a Parquet file"):
+        stream = library.read_parquet(str(path))
+        names, metadata = stream.schema.names, stream.schema.metadata_str
+        index = json.loads(metadata.get("pandas", "{}")).get("index_columns", [])
+        order = sorted(range(len(names)), key=lambda column: names[column] not in index)
+        batches, size = [], 0
+        for batch in stream:
+            batches.append(batch)
+            size += batch.nbytes
+            check_bytes(path, size)
+
+        def rows() -> Iterator[Sequence[Any]]:
+            yield [re.sub(r"^__index_level_\d+__$", "", names[column]) for column in order]
+            for batch in batches:
+                for row in zip(*(batch.column(c).to_pylist() for c in order), strict=True):
+                    # Not empty, or a row of nulls would pass for a blank line.
+                    yield ["null" if value is None else value for value in row]
+
+        return _table(path, rows(), options.decimal)
+
+
+def read_parquet(path: Path, options: TableOptions) -> Samples:
+    table = parquet_table(path, options)
+    with naming(path):
+        samples = read_table(table, dataclasses.replace(options, header_row=1))
+    return dataclasses.replace(samples, record={"format": "parquet", **samples.record})
