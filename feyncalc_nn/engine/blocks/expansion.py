@@ -20,6 +20,7 @@ from feyncalc_nn.engine.fields.tensors import (
     Factor,
     Index,
     Inverse,
+    Pairings,
     Tensor,
     delta,
 )
@@ -126,6 +127,12 @@ class DeltaExpansion(abc.ABC):
                 (pattern, inverse.delta[c[0]] if len(c) == 1 else inverse.block[c[0]][c[1]])
                 for pattern in classed_partitions(2, len(self.sizes))
                 for c in [pattern.classes]
+            ]
+        if isinstance(tensor, Pairings):
+            classes = [list(self.sizes).index(size) for size in tensor.sizes]
+            return [
+                (pattern_of(points, dict(zip(points, classes, strict=True))), self.number(value))
+                for points, value in tensor.terms
             ]
         return self._from_entries(sliced)
 

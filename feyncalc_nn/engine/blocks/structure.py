@@ -61,6 +61,8 @@ class Structure:
     mirrored: bool = False
 
     def class_of(self, index: Index) -> int:
+        if index.size in self.sizes:
+            return self.sizes.index(index.size)
         return self.external.get(index, self.default_class)
 
     def lookup(self, tensor: Tensor) -> Lookup | None:

@@ -10,8 +10,9 @@ from feyncalc_nn.engine.diagrams.diagram import (
     lines_of,
 )
 from feyncalc_nn.engine.diagrams.generate import generate
+from feyncalc_nn.engine.diagrams.irreducible import amputated
 from feyncalc_nn.engine.diagrams.legs import LegTables
-from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.observable import Observable, Probe
 from feyncalc_nn.engine.fields.rules import FeynmanRules
 
 PruningRule = Callable[[Diagram], str | bool | None]
@@ -49,6 +50,10 @@ def _judged(
         for diagram in generate(rules, sources, order, skip_loops=skip_loops):
             if connected and len(sources) > 1 and not diagram.connected:
                 continue
+            if sources and isinstance(sources[0], Probe):
+                if (part := amputated(diagram)) is None:
+                    continue
+                diagram = part
             diagram = for_observable(diagram, observable)
             if scale != 1:
                 diagram = replace(diagram, scale=scale)

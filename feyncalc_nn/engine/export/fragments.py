@@ -12,7 +12,7 @@ from feyncalc_nn.engine.diagrams.diagram import (
 from feyncalc_nn.engine.export import diagram_tikz
 from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.drawing.picture import CENTIMETRES_PER_UNIT, Picture
-from feyncalc_nn.engine.export.typeset import indexed, statements
+from feyncalc_nn.engine.export.typeset import indexed, ranges, statements
 from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex
 from feyncalc_nn.engine.export.typeset.integrand import integrand
@@ -50,7 +50,8 @@ def equations(item: Any, notation: Notation) -> list[Equation]:
         case Action() if has_jumps(item):
             return [indexed.action_with_jumps(item, notation)]
         case Action():
-            return [indexed.action("S", terms_of(item), notation)]
+            terms = terms_of(item)
+            return [indexed.action("S", terms, notation), *ranges.shapes(terms, notation)]
         case AveragedAction():
             return [indexed.action(r"\bar{S}", item.terms, notation)]
         case Diagram():
@@ -67,11 +68,11 @@ def equations(item: Any, notation: Notation) -> list[Equation]:
             listed = (notation.writer.expression(condition) for condition in item.conditions)
             return [series, *caveat(item), *(_not_zero(pieces) for pieces in listed)]
         case SeriesTerm() | Derivation():
-            terms = item.terms if isinstance(item, Derivation) else [item]
+            orders = item.terms if isinstance(item, Derivation) else [item]
             rows = [
-                e for t in terms for e in (statements.result(t, notation), *caveat(t.closed_form))
+                e for t in orders for e in (statements.result(t, notation), *caveat(t.closed_form))
             ]
-            return rows + statements.abbreviations((t.closed_form for t in terms), notation)
+            return rows + statements.abbreviations((t.closed_form for t in orders), notation)
     raise TypeError(f"{type(item).__name__} has no LaTeX form")
 
 

@@ -24,7 +24,9 @@ def coupled_groups(tails: Sequence[Field], mixing: Sequence[Term]) -> list[list[
 def is_local(term: Term) -> bool:
     """Whether a bilinear term acts on each unit alone, and alike on all."""
     first, second = term.legs
-    return not term.factors and not term.external and first.slots == second.slots
+    alike = first.slots == second.slots and first.field.symmetric == second.field.symmetric
+    distinct = len(set(first.slots)) == len(first.slots)
+    return not term.factors and not term.external and alike and distinct
 
 
 def resummed(

@@ -6,11 +6,32 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from feyncalc_nn.engine.fields.tensors import Field, Index
 from feyncalc_nn.engine.fields.terms import as_scalar
 from feyncalc_nn.errors import InputError
 
 LAGGED = ("correlation", "spectrum")
 """The timings whose two sources act at different times."""
+
+
+class Probe(sympy.Symbol):
+    """The source at the row (``end`` 0) or column (1) of a self-energy. Its line is amputated."""
+
+    field: Field
+    end: int
+    indices: tuple[Index, ...]
+
+    def __new__(cls, field: Field, end: int, indices: tuple[Index, ...]) -> "Probe":
+        name = "".join([field.name, *(index.name for index in indices)])
+        self = sympy.Symbol.__xnew__(cls, f"{('row', 'column')[end]}_{name}")
+        self.field, self.end, self.indices = field, end, indices
+        return self
+
+    def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (self.field, self.end, self.indices), {}
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return (self.name, repr(self.field), self.indices)
 
 
 class Derivative(NamedTuple):
@@ -84,7 +105,40 @@ class Observable:
             raise InputError(f"a {self.timing} is stationary, and has no transient")
         if not all(derivative.sources for derivative in self.derivatives):
             raise InputError("a transient needs at least one source")
+        if is_amputated(self):
+            raise InputError("a self-energy is taken at omega = 0, and has no transient")
         return replace(self, timing="transient")
+
+    @classmethod
+    def self_energy(cls, field: Field, *entry: Index) -> "Observable":
+        """The self-energy Σ at ω = 0, with G⁻¹ = G₀⁻¹ − Σ. The action needs no source for it.
+
+        It is the sum of the amputated two-point diagrams whose ends no single propagator separates.
+
+        Args:
+            field: The field whose propagator G is.
+            *entry: Member indices for the row of Σ and then its column. By default it is a diagonal
+                entry, that of a component whose indices all differ: Σ₁₁ for a vector, and for a
+                matrix the one with 1/⟨|M₁₂|²⟩ = 1/⟨|M₁₂|²⟩₀ − Σ.
+
+        Returns:
+            The observable.
+
+        >>> phi, g = fc.Field("phi", 0), sympy.Symbol("g")
+        >>> action = fc.Action(-phi[()] ** 2 / 2 - g * phi[()] ** 4 / 24)
+        >>> fc.derive(fc.Observable.self_energy(phi), action=action, order=2).total()
+        5*g**2/12 - g/2
+        """
+        if not isinstance(field, Field):
+            raise InputError(f"a self-energy needs a Field, without indices, not {field!r}")
+        members = all(isinstance(index, Index) and index.kind == "member" for index in entry)
+        if entry and not (members and len(entry) == 2 * field.rank):
+            raise InputError(
+                f"an entry of the self-energy of {field.name} takes {2 * field.rank} indices of "
+                f"the kind 'member', for its row and then its column, not {entry!r}"
+            )
+        ends = Probe(field, 0, entry[: field.rank]), Probe(field, 1, entry[field.rank :])
+        return cls((Derivative(sympy.S.One, ends, True),), "self-energy", r"\Sigma")
 
     def named(self, name: str, latex: str) -> "Observable":
         """The same observable with a ``name``, and the ``latex`` that reports give it."""
@@ -119,3 +173,8 @@ def source_powers(observable: Observable) -> Counter[sympy.Symbol]:
     for derivative in observable.derivatives:
         highest |= Counter(derivative.sources)
     return highest
+
+
+def is_amputated(observable: Observable) -> bool:
+    """Whether the observable holds a self-energy."""
+    return any(isinstance(source, Probe) for source in source_powers(observable))

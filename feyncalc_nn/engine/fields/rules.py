@@ -15,6 +15,12 @@ from feyncalc_nn.engine.fields.action import (
     joins_partners,
     mixes_fields,
 )
+from feyncalc_nn.engine.fields.pairings import (
+    identity,
+    identity_factors,
+    invert_deltas,
+    is_made_of_deltas,
+)
 from feyncalc_nn.engine.fields.tensors import (
     COLUMN,
     ROW,
@@ -24,10 +30,11 @@ from feyncalc_nn.engine.fields.tensors import (
     Index,
     Inverse,
     Slot,
+    Tensor,
     delta,
     omega,
 )
-from feyncalc_nn.engine.fields.terms import Node, Term
+from feyncalc_nn.engine.fields.terms import Leg, Node, Term
 from feyncalc_nn.errors import InputError
 
 
@@ -36,6 +43,7 @@ class Propagator:
     """The line ⟨head_α tail_β⟩ = −(bilinear⁻¹)_αβ, for the term tail·bilinear·head of the action.
 
     At ω = 0 it is ``coefficient`` × ``inverse``; a field without an index has no ``inverse``.
+    That is an `Inverse` on blocks, and `Pairings` for a term of deltas with ranges of their own.
     A line points from its tail, the response or conjugate field, to its head. Where linear
     couplings are resummed, the two may belong to different fields, and ``bilinear`` is what the
     line alone would invert.
@@ -45,7 +53,7 @@ class Propagator:
     tail: Field
     bilinear: tuple[Contraction, ...]
     coefficient: sympy.Expr
-    inverse: Inverse | None
+    inverse: Tensor | None
 
     @property
     def directed(self) -> bool:
@@ -118,9 +126,8 @@ def feynman_rules(action: AveragedAction) -> FeynmanRules:
         between = [term for term in couplings if term.legs[0].field in group]
         terms = [*between, *(term for tail in group for term in quadratic[tail])]
         if between and all(map(mixing.is_local, terms)):
-            propagators += (
-                _resummed(*ends, x) for ends, x in mixing.resummed(group, terms).items()
-            )
+            lines = mixing.resummed(group, terms).items()
+            propagators += (_resummed(*ends, x, between[0].legs[0]) for ends, x in lines)
             bilinear += between
             continue
         if any(term.coefficient.has(omega) for term in between):
@@ -146,16 +153,24 @@ def _refuse_endless(free: Sequence[Term]) -> None:
                 )
 
 
-def _resummed(head: Field, tail: Field, line: sympy.Expr) -> Propagator:
-    factors = (Factor(delta, (ROW, COLUMN)),) * head.rank
-    identity = (Contraction(sympy.S.One, factors),)
-    inverse = Inverse("identity", 2, symmetric=True, matrix=identity) if head.rank else None
+def _resummed(head: Field, tail: Field, line: sympy.Expr, leg: Leg) -> Propagator:
+    """The line between two coupled fields, whose indices are like those of the ``leg``."""
+    factors = identity_factors(head.rank)
+    inverse: Tensor | None = None
+    if leg.sizes:
+        inverse = identity(leg)
+        line /= len(inverse.terms)
+    elif head.rank:
+        matrix = (Contraction(sympy.S.One, factors),)
+        inverse = Inverse("identity", 2, symmetric=True, matrix=matrix)
     static = line.subs(omega, 0)
     return Propagator(head, tail, (Contraction(-1 / line, factors),), static, inverse)
 
 
 def _propagator(tail: Field, terms: Sequence[Term]) -> Propagator:
     head = tail.partner or tail
+    if terms and (head.rank > 1 or is_made_of_deltas(terms)):
+        return Propagator(head, tail, *invert_deltas(terms))
     bilinear = [_matrix(term) for term in terms]
     if head == tail:
         # The second derivative of φ·A·φ is A + Aᵀ.

@@ -1,9 +1,10 @@
 """Indices, tensors with their symmetries, and fields: what an action is written in."""
 
+import numbers
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, total_ordering
 from typing import Any, Literal, NamedTuple
 
 import sympy
@@ -13,6 +14,9 @@ from feyncalc_nn.errors import InputError
 
 Permutation = tuple[int, ...]
 IndexKind = Literal["summed", "member", "outside"]
+
+MAX_SYMMETRIC_RANK = 5
+"""The propagator of a symmetric field has a pattern for each order of its indices."""
 
 # The made-up assumption keeps it apart from a user's own real symbol of that name.
 omega = sympy.Symbol("omega", real=True, frequency=True)
@@ -25,13 +29,15 @@ START = sympy.DiracDelta(time)
 """The factor that puts a term of an action at the start of a transient."""
 
 
-@dataclass(frozen=True, order=True)
+@total_ordering
+@dataclass(frozen=True)
 class Index:
     """An index over the population, as `indices` makes it.
 
     A ``summed`` index is summed once in each term that holds it. The other kinds are external:
     a ``member`` is one given point of the population, and an ``outside`` index is a point that
-    does not belong to it. Different external indices are different points.
+    does not belong to it. Different external indices are different points. An index with a
+    ``size`` runs over a range of its own instead, with that many values.
 
     >>> fc.indices("n", kind="member")
     (Index(name='n', kind='member'),)
@@ -39,17 +45,38 @@ class Index:
 
     name: str
     kind: IndexKind = "summed"
+    size: sympy.Expr | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         _checks.choice("kind", self.kind, ("summed", "member", "outside"))
+        if self.size is not None:
+            object.__setattr__(self, "size", _size(self.size))
+
+    def __lt__(self, other: "Index") -> bool:
+        return (self.name, self.kind, str(self.size)) < (other.name, other.kind, str(other.size))
 
 
-def indices(names: str, kind: IndexKind = "summed") -> tuple[Index, ...]:
+def _size(given: Any) -> sympy.Expr:
+    size = sympy.Integer(given) if isinstance(given, numbers.Integral) else given
+    if (
+        isinstance(given, bool)
+        or not isinstance(size, sympy.Expr)
+        or size.atoms(Component, sympy.Float)
+        or size.is_nonpositive
+        or (size.is_number and not size.is_Integer)
+    ):
+        raise InputError(f"size must be a SymPy symbol or a count of at least 1, not {given!r}")
+    return size
+
+
+def indices(names: str, kind: IndexKind = "summed", *, size: Any = None) -> tuple[Index, ...]:
     """Make indices for tensors and fields.
 
     Args:
         names: The names, separated by spaces or commas.
         kind: "summed", "member" or "outside", as `Index` defines them.
+        size: The number of values, as a symbol or a count, for indices that need no `Blocks`.
+            Indices of equal size share their range.
 
     Returns:
         One index for each name.
@@ -59,7 +86,7 @@ def indices(names: str, kind: IndexKind = "summed") -> tuple[Index, ...]:
     """
     if not isinstance(names, str):
         raise InputError(f"names must be one text such as 'i k', not {names!r}")
-    return tuple(Index(name, kind) for name in names.replace(",", " ").split())
+    return tuple(Index(name, kind, size) for name in names.replace(",", " ").split())
 
 
 Slot = int | Index
@@ -186,13 +213,16 @@ delta = Tensor("delta", 2, symmetric=True)
 
 @dataclass(frozen=True)
 class Field:
-    """A variable of integration, with one index (``phi[alpha]``) or none (``phi[()]``).
+    """A variable of integration, such as ``M[i, k]``, ``phi[i]`` or ``phi[()]``.
 
     Args:
         name: A single word.
-        rank: 1 or 0.
+        rank: The number of indices. Where there are several, they need a ``size``.
         response_to: The field that a retarded propagator, whose closed loops vanish, joins it to.
         conjugate_to: The field that a directed one joins it to. With neither, it is undirected.
+            A complex array is a pair of fields, one conjugate to the other.
+        symmetric: Whether it is the same in every order of its indices.
+        hermitian: Whether it is a Hermitian matrix. With neither, its components are independent.
         latex: How it is typeset.
 
     >>> fc.Field("xt", response_to=fc.Field("x"))[fc.indices("i")]
@@ -204,16 +234,36 @@ class Field:
     _: KW_ONLY
     response_to: "Field | None" = None
     conjugate_to: "Field | None" = None
+    symmetric: bool = False
+    hermitian: bool = False
     latex: str | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         _check_name(self.name)
-        _checks.integer("the rank of a field", self.rank, maximum=1)
+        _checks.integer("the rank of a field", self.rank)
+        self._check_symmetry()
         if self.response_to and self.conjugate_to:
             raise InputError(f"{self.name} takes response_to or conjugate_to, not both")
         other = self.partner
         if other is not None and (not isinstance(other, Field) or other.rank != self.rank):
             raise InputError(f"the partner of {self.name} must be a field of the same rank")
+        if other is not None and (self.hermitian or other.hermitian):
+            raise InputError("a Hermitian field is its own conjugate, so it takes no partner")
+        if other is not None and self.symmetric != other.symmetric:
+            raise InputError(f"{self.name} and {other.name} must both be symmetric, or neither")
+
+    def _check_symmetry(self) -> None:
+        symmetric = _checks.boolean("symmetric", self.symmetric)
+        if _checks.boolean("hermitian", self.hermitian) and (symmetric or self.rank != 2):
+            raise InputError(
+                f"hermitian=True needs rank=2 and excludes symmetric=True, but {self.name} has "
+                f"rank={self.rank}" + " and is symmetric" * symmetric
+            )
+        if symmetric and not 2 <= self.rank <= MAX_SYMMETRIC_RANK:
+            raise InputError(
+                f"symmetric=True needs a rank from 2 to {MAX_SYMMETRIC_RANK}, but {self.name} has "
+                f"rank={self.rank}"
+            )
 
     @property
     def partner(self) -> "Field | None":
@@ -273,3 +323,15 @@ class Inverse(Tensor):
     """The inverse of a matrix, which is a sum of contractions with indices ROW and COLUMN."""
 
     matrix: tuple[Contraction, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairings(Tensor):
+    """A sum of products of Kronecker deltas, such as δ_il δ_jk for a Hermitian matrix.
+
+    Each of ``terms`` numbers the slots, alike where deltas join them, and has a coefficient.
+    ``sizes`` holds the range of each slot.
+    """
+
+    terms: tuple[tuple[tuple[int, ...], sympy.Expr], ...]
+    sizes: tuple[sympy.Expr, ...]

@@ -12,15 +12,17 @@ import sympy
 from sympy.utilities.iterables import multiset_permutations
 
 from feyncalc_nn._exact import as_written
+from feyncalc_nn.engine.fields.ranges import check_ranges, sizes_of, without_deltas
 from feyncalc_nn.engine.fields.tensors import Component, Factor, Field, Index, Slot
 from feyncalc_nn.errors import InputError
 
 
 class Leg(NamedTuple):
-    """A field in a term. ``slots`` holds its index, if it has one."""
+    """A field in a term, its indices, and their ``sizes`` if they have ranges of their own."""
 
     field: Field
     slots: tuple[Slot, ...]
+    sizes: tuple[sympy.Expr, ...] = ()
 
 
 class Node(NamedTuple):
@@ -90,7 +92,7 @@ class Term:
 
     def renamed(self, names: dict[Slot, Slot]) -> "Term":
         def moved(leg: Leg) -> Leg:
-            return Leg(leg.field, tuple(names.get(slot, slot) for slot in leg.slots))
+            return leg._replace(slots=tuple(names.get(slot, slot) for slot in leg.slots))
 
         nodes = tuple(node._replace(legs=tuple(map(moved, node.legs))) for node in self.nodes)
         return replace(self, factors=tuple(f.renamed(names) for f in self.factors), nodes=nodes)
@@ -185,6 +187,7 @@ def read_terms(expression: sympy.Expr, sources: Sequence[sympy.Symbol] = ()) -> 
     components = expression.atoms(Component)
     refuse_namesakes((atom.head for atom in components), "fields or tensors")
     refuse_namesakes((index for atom in components for index in atom.indices), "indices")
+    check_ranges(components)
     variables = components | set(sources)
     collected: dict[sympy.Expr, sympy.Expr] = {}
     for product in sympy.Add.make_args(sympy.expand(expression)):
@@ -204,7 +207,8 @@ def _term(coefficient: sympy.Expr, monomial: sympy.Expr, sources: Sequence[sympy
 
     numbers: dict[Index, int] = {}
     factors, legs = [], []
-    for atom in (atom for atom in atoms if isinstance(atom, Component)):
+    components, closed = without_deltas([atom for atom in atoms if isinstance(atom, Component)])
+    for atom in components:
         slots = tuple(
             numbers.setdefault(index, len(numbers)) if index.kind == "summed" else index
             for index in atom.indices
@@ -214,7 +218,7 @@ def _term(coefficient: sympy.Expr, monomial: sympy.Expr, sources: Sequence[sympy
         elif any(index.kind == "outside" for index in atom.indices):
             raise InputError(f"{atom}: a field lives on the population, not on an outside index")
         else:
-            legs.append(Leg(atom.head, slots))
+            legs.append(Leg(atom.head, slots, sizes_of(atom)))
     legs.sort(key=lambda leg: (leg.field.partner is None, leg.field.name))
     node = Node(tuple(legs), tuple(atom for atom in atoms if atom in sources))
-    return Term(coefficient, tuple(factors), (node,))
+    return Term(coefficient * closed, tuple(factors), (node,))

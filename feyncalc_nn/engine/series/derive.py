@@ -3,11 +3,14 @@
 import warnings
 from typing import Any
 
+from feyncalc_nn import _checks
 from feyncalc_nn.engine.blocks.structure import Blocks, structure_of
 from feyncalc_nn.engine.blocks.sums import ContractionSums
 from feyncalc_nn.engine.blocks.symbolic import SymbolicReducer
 from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.diagrams.irreducible import SELECTIONS
 from feyncalc_nn.engine.fields.action import terms_of
+from feyncalc_nn.engine.fields.ranges import ranges_of
 from feyncalc_nn.engine.fields.tensors import Contraction, Cumulant
 from feyncalc_nn.engine.fields.terms import as_expression, parameters_of, read_terms
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm, with_context
@@ -42,7 +45,7 @@ def derive(series: DiagramSum, *, force: bool = False) -> Derivation:
         f"{symbol} in the action is taken to be the blocks' own {symbol} ({entry.meaning}). If it "
         "is another parameter, rename it."
         for symbol, entry in structure.glossary.items()
-        if symbol in model.parameters
+        if symbol in model.parameters and symbol not in ranges_of(model.action.expression)
     ]
     if cut <= order:
         notes.append(
@@ -76,11 +79,14 @@ def _first_truncated(series: DiagramSum) -> int:
     return next((n for n in range(2, end) if any(holds(t.cumulant(n + 1)) for t in random)), end)
 
 
-def enumerate_diagrams(series: DiagramSum, *, force: bool = False) -> tuple[Diagram, ...]:
-    """The diagrams of the highest order, without reducing them."""
+def enumerate_diagrams(
+    series: DiagramSum, *, only: str | None = None, force: bool = False
+) -> tuple[Diagram, ...]:
+    """The diagrams of the highest order, or ``only`` one kind of them, without reducing them."""
+    wanted = None if only is None else SELECTIONS[_checks.choice("only", only, SELECTIONS)]
     if not force:
         series.refuse_to_list(series.order, OVERRIDE)
-    return series.diagrams(series.order)
+    return tuple(filter(wanted, series.diagrams(series.order)))
 
 
 def contract(expression: Any, blocks: Blocks) -> ClosedForm:

@@ -12,7 +12,8 @@ from feyncalc_nn.engine.blocks.symbolic import SymbolicReducer
 from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.diagrams.select import PruningRule, surviving
 from feyncalc_nn.engine.fields.action import AveragedAction, cut_for
-from feyncalc_nn.engine.fields.observable import Observable, source_powers
+from feyncalc_nn.engine.fields.observable import Observable, is_amputated, source_powers
+from feyncalc_nn.engine.fields.probes import with_probes
 from feyncalc_nn.engine.fields.rules import feynman_rules, is_noise
 from feyncalc_nn.engine.fields.tensors import Contraction
 from feyncalc_nn.engine.formulas.closed_form import UNEVALUATED, ClosedForm
@@ -43,6 +44,8 @@ class DiagramSum:
         self.order = _checks.integer("order", order, maximum=highest)
         if prune is not None and not callable(prune):
             raise InputError(f"prune must be a function of a diagram, not {prune!r}")
+        if isinstance(observable, Observable):
+            model = replace(model, action=with_probes(model.action, observable))
         self.observable, self.prune = model.observable(observable), prune
         sources = source_powers(self.observable)
         self.model = model = replace(model, action=cut_for(model.action, sources, self.order))
@@ -75,7 +78,7 @@ class DiagramSum:
     @cached_property
     def merges_cuts(self) -> bool:
         """Whether `merged_forms` gives the terms."""
-        wanted = self.prune is None and self._is_dynamic
+        wanted = self.prune is None and self._is_dynamic and not is_amputated(self.observable)
         return wanted and merged.applies(self.rules, self.observable)
 
     def merged_forms(self, *, force: bool) -> list[ClosedForm]:
@@ -115,6 +118,8 @@ class DiagramSum:
 
     @cached_property
     def _counts(self) -> list[int]:
+        if is_amputated(self.observable):
+            return []
         return diagram_counts(self.rules, self.observable, self.order) or []
 
     @cached_property

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn.engine.blocks.structure import Blocks, with_structure
+from feyncalc_nn.engine.blocks.structure import Blocks, structure_of, with_structure
 from feyncalc_nn.engine.fields.action import Action, terms_of
 from feyncalc_nn.engine.fields.observable import Observable, source_powers
-from feyncalc_nn.engine.fields.tensors import omega
+from feyncalc_nn.engine.fields.ranges import ranges_of
+from feyncalc_nn.engine.fields.tensors import delta, omega
 from feyncalc_nn.engine.fields.terms import parameters_of
 from feyncalc_nn.engine.formulas.context import GlossaryEntry
 from feyncalc_nn.errors import InputError
@@ -28,9 +29,34 @@ class Model:
     blocks: Blocks
     blocks_name: str | int = "custom"
 
+    def __post_init__(self) -> None:
+        ranges, structure = ranges_of(self.action.expression), structure_of(self.blocks)
+        tensors = {f.tensor.name for term in terms_of(self.action) for f in term.factors}
+        if len(ranges) > 1 and tensors - {delta.name}:
+            raise InputError(
+                f"the indices have the ranges {ranges}, and the action holds the tensor "
+                f"{min(tensors - {delta.name})}. Blocks can give it entries only if there is one "
+                "range; a Gaussian random array can be a Field"
+            )
+        if ranges and (structure.sizes != ranges or structure.mirrored):
+            advice = f"or use Blocks(..., sizes=[{ranges[0]}])" if len(ranges) == 1 else "here"
+            raise InputError(
+                f"the indices have ranges of their own, {ranges}, which cannot be divided into the "
+                f"classes of these blocks, {structure.sizes}; leave out blocks {advice}"
+            )
+
     @classmethod
     def of_one_class(cls, action: Action, observables: Mapping[str, Observable]) -> "Model":
-        """The model whose indices all take D values. Beside a source or coupling D, that is Dp."""
+        """The model whose indices all take D values, unless they have ranges of their own.
+
+        Beside a source or coupling D, that is Dp.
+        """
+        if ranges := ranges_of(action.expression):
+            named = (size for size in ranges if size.is_Symbol)
+            legend = {s: GlossaryEntry(sympy.latex(s), "size of a range of indices") for s in named}
+            return cls(
+                action, observables, with_structure(Blocks(sizes=ranges), glossary=legend), 1
+            )
         symbols = {symbol.name: symbol for symbol in parameters_of(action.expression)}
         name = "Dp" if symbols.get("D") in (*action.sources, *action.couplings) else "D"
         size = symbols.get(name, sympy.Symbol(name))

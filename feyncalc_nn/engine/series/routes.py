@@ -5,7 +5,7 @@ from typing import Protocol
 
 from feyncalc_nn.engine.blocks.expansion import DeltaExpansion
 from feyncalc_nn.engine.blocks.sums import ContractionSums, Sums
-from feyncalc_nn.engine.fields.observable import Observable
+from feyncalc_nn.engine.fields.observable import Observable, is_amputated
 from feyncalc_nn.engine.fields.rules import FeynmanRules
 from feyncalc_nn.engine.recursions.schwinger_dyson.route import SchwingerDyson
 from feyncalc_nn.engine.recursions.walk.route import Walk
@@ -53,6 +53,8 @@ class Listing:
 def fastest(series: DiagramSum, tables: DeltaExpansion, symbolic: bool) -> tuple[Route, float]:
     """The route that is expected to be fastest, and its seconds."""
     servings = () if series.needs_list else RECURSIONS
+    if servings and is_amputated(series.observable):
+        servings = [SchwingerDyson.serving]  # The walk cannot leave out reducible diagrams.
     serving = (serve(series.rules, series.observable, tables) for serve in servings)
     timed: list[tuple[Route, float]] = []
     for route in (next(filter(None, serving), None), Listing(series, tables)):

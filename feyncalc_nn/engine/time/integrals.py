@@ -14,6 +14,7 @@ from feyncalc_nn.engine.diagrams.diagram import (
     networks_of,
     nodes_of,
 )
+from feyncalc_nn.engine.diagrams.irreducible import stubs
 from feyncalc_nn.engine.fields.observable import LAGGED, Observable
 from feyncalc_nn.engine.fields.rules import FeynmanRules, is_probe
 from feyncalc_nn.engine.fields.tensors import START, Contraction, Factor, omega, time
@@ -45,7 +46,7 @@ class TimeIntegrals:
 
     @cached_property
     def _lines(self) -> Lines:
-        return Lines(self.rules.propagators, self.reducer)
+        return Lines((*self.rules.propagators, *stubs(self.rules)), self.reducer)
 
     @cached_property
     def _gaps(self) -> Gaps:

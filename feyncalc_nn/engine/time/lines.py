@@ -15,7 +15,7 @@ from feyncalc_nn.engine.blocks.inverse import BlockInverse
 from feyncalc_nn.engine.blocks.patterns import Pattern
 from feyncalc_nn.engine.blocks.symbolic import SymbolicReducer
 from feyncalc_nn.engine.fields.rules import Propagator
-from feyncalc_nn.engine.fields.tensors import COLUMN, ROW, Contraction, Tensor, omega
+from feyncalc_nn.engine.fields.tensors import COLUMN, ROW, Contraction, Pairings, Tensor, omega
 from feyncalc_nn.engine.time.gaps import LAPLACE
 from feyncalc_nn.engine.time.stability import monic_factors, require_decay
 
@@ -41,10 +41,16 @@ class Lines:
         self.of = {line: found for line, found in realised if found is not None}
 
     def _realised(self, line: Propagator) -> Realisation | None:
-        """None if some part of the line is instantaneous, or not rational in the frequency."""
+        """None if some part of the line is instantaneous or not rational in the frequency, or if
+        it is neither one function of that nor a matrix on the blocks."""
         if not all(part.coefficient.is_rational_function(omega) for part in line.bilinear):
             return None
-        entries = {key: sympy.cancel(value) for key, value in self._entries(line).items()}
+        scalar = _scalar_part(line)
+        ranged = isinstance(line.inverse, Pairings) and len(self.reducer.sizes) > 1
+        if scalar is None and (line.head.rank > 1 or ranged):
+            return None
+        found = self._entries(line) if scalar is None else {(): scalar}
+        entries = {key: sympy.cancel(value) for key, value in found.items()}
         entries = {key: value for key, value in entries.items() if value != 0}
         factors: Counter[Monic] = Counter()
         for above, below in map(sympy.fraction, entries.values()):
@@ -55,8 +61,8 @@ class Lines:
         require_decay(list(chain), line.head.name)
         start = self._block(chain[:1])[-1]
         expanded = {value: self._expanded(value, chain) for value in set(entries.values())}
-        if line.inverse is None:
-            return Realisation(start, [None], list(expanded.values()))
+        if scalar is not None:
+            return Realisation(start, [line.inverse], list(expanded.values()))
         states = sorted(set().union(*expanded.values()))
         tensors: list[Tensor | None] = [
             self._tensor({key: expanded[value].get(state, 0) for key, value in entries.items()})
@@ -70,8 +76,6 @@ class Lines:
             Contraction(-part.coefficient.xreplace({omega: sympy.I * LAPLACE}), part.factors)
             for part in line.bilinear
         ]
-        if line.inverse is None:
-            return {(): 1 / sum(part.coefficient for part in parts)}
         contract, sizes = self.reducer.contract, self.reducer.sizes
         classes = range(len(sizes))
         diagonal = [contract([p.renamed({COLUMN: ROW}) for p in parts], {ROW: c}) for c in classes]
@@ -113,6 +117,16 @@ class Lines:
             for (power,), weight in sympy.Poly(remainder, LAPLACE).as_dict().items():
                 weights[self._block(chain[:length])[power]] = sympy.factor(weight)
         return weights
+
+
+def _scalar_part(line: Propagator) -> sympy.Expr | None:
+    """The function of s, if the line is that times its ``inverse``, as without an index."""
+    parts = [part.coefficient.xreplace({omega: sympy.I * LAPLACE}) for part in line.bilinear]
+    if line.inverse is None or (isinstance(line.inverse, Pairings) and line.coefficient == 0):
+        return -1 / sympy.Add(*parts)
+    ratios = {sympy.cancel(part.subs(LAPLACE, 0) / part) for part in parts}
+    is_scalar = isinstance(line.inverse, Pairings) and len(ratios) == 1
+    return line.coefficient * ratios.pop() if is_scalar else None
 
 
 class _LineTerm(Tensor):

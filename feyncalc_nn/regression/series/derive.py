@@ -120,11 +120,14 @@ def enumerate_diagrams(
     action: Action | None = None,
     prune: PruningRule | None = None,
     force: bool = False,
+    only: str | None = None,
 ) -> tuple[Diagram, ...]:
     """List diagrams without reducing them.
 
     Args:
         observable, order, disorder, action, prune, force: As for `derive`.
+        only: "1PI" keeps the diagrams that stay connected when any one inner line is cut, and
+            "skeleton" those of them with no self-energy insertion. A disorder line is a line.
 
     Returns:
         The diagrams of exactly this order that are not pruned.
@@ -133,4 +136,4 @@ def enumerate_diagrams(
     2
     """
     series = DiagramSum(model_of(observable, action), observable, order, disorder, prune)
-    return engine.enumerate_diagrams(series, force=force)
+    return engine.enumerate_diagrams(series, only=only, force=force)

@@ -84,7 +84,7 @@ def rules_of(expression, **options):
         (lambda: fc.Tensor("T", 3, symmetric=[(0, 1)]), "does not permute"),
         (lambda: fc.Tensor("two words", 1), "single word"),
         (lambda: fc.Tensor("T", 2).cumulant(2), "not declared random"),
-        (lambda: fc.Field("M", 2), "rank of a field"),
+        (lambda: fc.Field("M", -1), "rank of a field"),
         (lambda: fc.Action("__import__('os')"), "SymPy expression"),
         (lambda: fc.Action(sympy.exp(x[alpha])), "not a polynomial"),
         (lambda: fc.Action(1 / x[alpha]), "not a polynomial"),

@@ -1,7 +1,6 @@
 """The pictures of a diagram and of each Feynman rule."""
 
 import cmath
-import itertools
 import math
 from collections import Counter
 
@@ -11,7 +10,14 @@ from feyncalc_nn.engine.diagrams.diagram import (
     nodes_of,
 )
 from feyncalc_nn.engine.export.drawing import strands
-from feyncalc_nn.engine.export.drawing.picture import Picture, Stroke, halfway, straight, widest_gap
+from feyncalc_nn.engine.export.drawing.picture import (
+    STRANDS_WIDTH,
+    Picture,
+    Stroke,
+    halfway,
+    straight,
+    widest_gap,
+)
 from feyncalc_nn.engine.export.drawing.sketch import Graph, Sketch
 from feyncalc_nn.engine.export.typeset.dialects import Latex
 from feyncalc_nn.engine.export.typeset.notation import Notation
@@ -42,11 +48,13 @@ def sketch(diagram: Diagram) -> Sketch:
 def of_diagram(diagram: Diagram, notation: Notation | None = None) -> Picture:
     """Sources are labelled, and so are the lines of a theory that has several kinds."""
     notation = notation or Notation(Latex(0), vocabulary(diagram))
-    drawn = sketch(diagram)
+    # Lines of several strands need more room between them.
+    rank = max([1, *(line.propagator.head.rank for line in lines_of(diagram))])
+    drawn = sketch(diagram).scaled(min(0.6 + 0.4 * rank, 2))
     picture = Picture([Stroke(dash, disorder=True) for dash in drawn.dashes])
     fields = {head.partner or head for head in notation.words.heads if isinstance(head, Field)}
     for number, (_, _, line) in enumerate(lines_of(diagram)):
-        picture.line(drawn.lines[number], line.directed)
+        picture.line(drawn.lines[number], line.directed, line.head.rank)
         if len(fields) > 1:
             at, heading = halfway(drawn.lines[number])
             outwards = at - (drawn.lines[number][0] + drawn.lines[number][-1]) / 2
@@ -65,8 +73,8 @@ def of_diagram(diagram: Diagram, notation: Notation | None = None) -> Picture:
 
 def of_propagator(line: Propagator, notation: Notation) -> Picture:
     picture = Picture()
-    picture.line(straight(1.2, 0), line.directed)
-    for at, side, field, number in ((0, -1, line.head, 0), (1.2, 1, line.tail, 1)):
+    picture.line(straight(1.2, 0), line.directed, line.head.rank)
+    for at, side, field, number in ((0, -1, line.head, 0), (1.2, 1, line.tail, line.head.rank)):
         _name_leg(picture, at, side, field, number, notation)
     return picture
 
@@ -86,20 +94,20 @@ def of_vertex(vertex: Term, notation: Notation) -> Picture:
         picture.strokes += [Stroke(straight(place, 0), disorder=True) for place in places]
         picture.mark(0, "cumulant")
 
-    numbers = itertools.count()
+    number = 0
     for at, turn, node in zip(places, turns, vertex.nodes, strict=True):
         legs = len(node.legs)
         # Lines run from right to left, so a response field leaves to the left.
         first = math.pi if legs > 1 or any(leg.field.partner for leg in node.legs) else 0
         first -= math.pi / legs if legs > 2 and legs % 2 == 0 else 0
-        for n, (field, slots) in enumerate(node.legs):
+        for n, field in enumerate(leg.field for leg in node.legs):
             side = turn * cmath.rect(1, first - 2 * math.pi * n / legs)
-            ends = (at, at + _LEG * side) if field.partner else (at + _LEG * side, at)
+            reach = _LEG * max(1, legs * field.rank / 8)
+            ends = (at, at + reach * side) if field.partner else (at + reach * side, at)
             paired = (h.partner for h in notation.words.heads if isinstance(h, Field))
-            picture.line(straight(*ends), directed=bool(field.partner) or field in paired)
-            _name_leg(
-                picture, at + _LEG * side, side, field, next(numbers) if slots else 0, notation
-            )
+            picture.line(straight(*ends), bool(field.partner) or field in paired, field.rank)
+            _name_leg(picture, at + reach * side, side, field, number, notation)
+            number += field.rank
         _mark(picture, at, node, notation)
     return picture
 
@@ -107,7 +115,8 @@ def of_vertex(vertex: Term, notation: Notation) -> Picture:
 def _name_leg(
     picture: Picture, at: complex, side: complex, field: Field, number: int, notation: Notation
 ) -> None:
-    latex = notation.indexed(notation.head(field), notation.index(number) if field.rank else "")
+    below = notation.subscript([notation.index(number + n) for n in range(field.rank)])
+    latex = notation.indexed(notation.head(field), below)
     picture.label(at - 0.1 * side, side, latex, field.name)
 
 
@@ -115,7 +124,7 @@ def _mark(picture: Picture, at: complex, node: Node, notation: Notation) -> None
     picture.mark(at, "noise" if is_noise(node) else role(node))
     if node.sources:
         curves = (c for stroke in picture.strokes for c in (stroke.points, stroke.points[::-1]))
-        leaving = [curve[1] - at for curve in curves if abs(curve[0] - at) < 1e-6]
+        leaving = [c[1] - c[0] for c in curves if abs(c[0] - at) < STRANDS_WIDTH]
         first, gap = widest_gap(leaving)
         free_on_left = all(direction.real > -1e-6 for direction in leaving)
         side = -1 if free_on_left else cmath.rect(1, first + gap / 2)

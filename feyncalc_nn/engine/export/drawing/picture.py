@@ -16,9 +16,12 @@ from feyncalc_nn.engine.export.typeset import tex
 DISORDER_COLOUR = (0, 114, 178)
 CENTIMETRES_PER_UNIT = 1.0
 LABEL_POINTS = 8
+STRANDS_WIDTH = 0.1
+"""The most that the strands of one line spread, so that they end within a node's mark."""
 
 _EM = LABEL_POINTS / 28.45 / CENTIMETRES_PER_UNIT
 _MARGIN = 0.12
+_STRAND_GAP = 0.07
 
 Bezier = tuple[complex, ...]
 """A start, and then two controls and an end for each cubic segment."""
@@ -89,9 +92,11 @@ class Picture:
             hollow = kind == "monopole"
             self.discs.append(Disc(at, 0.09 if hollow else 0.055, filled=not hollow))
 
-    def line(self, points: Bezier, directed: bool) -> None:
-        """A propagator, with an arrow halfway that points to its end."""
-        self.strokes.append(Stroke(points))
+    def line(self, points: Bezier, directed: bool, rank: int = 1) -> None:
+        """A propagator: a strand for each index, and an arrow halfway that points to its end."""
+        count = max(rank, 1)
+        gap = min(_STRAND_GAP, STRANDS_WIDTH / max(count - 1, 1))
+        self.strokes += [Stroke(_beside(points, (n - (count - 1) / 2) * gap)) for n in range(count)]
         if directed:
             at, heading = halfway(points)
             corners = (0.1, -0.08 + 0.065j, -0.04, -0.08 - 0.065j)
@@ -101,6 +106,16 @@ class Picture:
         reach = _reach(latex)
         distance = 0.15 + abs(direction.real) * reach.real + abs(direction.imag) * reach.imag
         self.labels.append(MathLabel(beside + distance * direction, latex, plain))
+
+
+def _beside(points: Bezier, distance: float) -> Bezier:
+    """The curve moved to its left. Each control moves with the end that it belongs to."""
+    moved = list(points)
+    for n in range(0, len(points), 3) if distance else ():
+        near = range(max(n - 1, 0), min(n + 2, len(points)))
+        for k in near:
+            moved[k] += 1j * distance * unit(points[near[-1]] - points[near[0]])
+    return tuple(moved)
 
 
 def _reach(latex: str) -> complex:

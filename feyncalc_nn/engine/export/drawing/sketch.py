@@ -27,6 +27,14 @@ class Sketch:
     dashes: list[Bezier] = field(default_factory=list)
     hubs: list[complex] = field(default_factory=list)
 
+    def scaled(self, factor: float) -> "Sketch":
+        return Sketch(
+            {n: factor * place for n, place in self.places.items()},
+            {n: tuple(factor * point for point in line) for n, line in self.lines.items()},
+            [tuple(factor * point for point in dash) for dash in self.dashes],
+            [factor * hub for hub in self.hubs],
+        )
+
     def route(self, start: complex, end: complex, angle: float = 0.0) -> Bezier:
         """The arc nearest to this angle that passes through no other node."""
         obstacles = [*self.places.values(), *self.hubs]

@@ -12,13 +12,14 @@ import sympy
 
 from feyncalc_nn.engine.diagrams.diagram import (
     Diagram,
-    contractions_of,
 )
+from feyncalc_nn.engine.export.typeset import ranges
 from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation
 from feyncalc_nn.engine.export.typeset.formula import Product
 from feyncalc_nn.engine.export.typeset.notation import Notation
 from feyncalc_nn.engine.fields.action import Action
+from feyncalc_nn.engine.fields.pairings import line_ends
 from feyncalc_nn.engine.fields.rules import Propagator
 from feyncalc_nn.engine.fields.tensors import (
     COLUMN,
@@ -80,7 +81,8 @@ class IndexNames:
             power = len(list(same))
             self.has_power |= power > 1
             names = [self.name(slot) for slot in leg.slots * power]
-            text = self.notation.indexed(self.notation.head(leg.field), "".join(names[:1]))
+            below = self.notation.subscript(names[: len(leg.slots)])
+            text = self.notation.indexed(self.notation.head(leg.field), below)
             written.append(text if power == 1 else self.notation.dialect.power(text, power))
         return written
 
@@ -129,7 +131,10 @@ def _sources(node: Node, notation: Notation) -> list[str]:
 
 def _action_term(term: Term, notation: Notation) -> Product:
     names = IndexNames(notation)
-    if len(term.nodes) == 1:
+    if len(term.nodes) == 1 and any(leg.field.rank > 1 for leg in term.legs):
+        written = _sources(term.nodes[0], notation) + names.legs(ranges.along_indices(term.legs))
+        written += [names.factor(factor) for factor in term.factors]
+    elif len(term.nodes) == 1:
         # Response fields stand to the left of the tensors, as in x̃ J x.
         (node,) = term.nodes
         written = _sources(node, notation) + names.legs(g for g in node.legs if g.field.partner)
@@ -165,7 +170,9 @@ def action_with_jumps(given: Action, notation: Notation) -> Equation:
 def contraction(diagram: Diagram, notation: Notation) -> list[Piece]:
     """The diagram's tensor networks with every line at ω = 0, its weight included."""
     total: dict[tuple[str, ...], sympy.Expr] = {}
-    for part in contractions_of(diagram):
+    if (parts := ranges.written_out(diagram)) is None:
+        return [Piece(_words("(too many products of deltas to write out)", notation))]
+    for part in parts:
         coefficient, written = _network(part, notation)
         total[tuple(written)] = total.get(tuple(written), 0) + coefficient
     return notation.writer.sum((coefficient, written) for written, coefficient in total.items())
@@ -173,8 +180,10 @@ def contraction(diagram: Diagram, notation: Notation) -> list[Piece]:
 
 def vertex(term: Term, notation: Notation) -> list[Piece]:
     """The derivative of a term by its legs, which carry the indices α, β, … in their order."""
-    products = []
-    for share, variant in term.symmetrised:
+    products: list[Product] = []
+    in_full = term.leg_orders <= ranges.MAX_LEG_ORDERS or not any(g.sizes for g in term.legs)
+    one = ((sympy.Rational(1, term.leg_orders), term),)
+    for share, variant in term.symmetrised if in_full else one:
         slots = [slot for leg in variant.legs for slot in leg.slots]
         free: list[Slot] = [Index(f"<leg {n}>", "member") for n in range(len(slots))]
         names: dict[Slot, Slot] = {}
@@ -189,35 +198,43 @@ def vertex(term: Term, notation: Notation) -> list[Piece]:
         _, written = _network(Contraction(coefficient, factors), notation, free)
         sources = _sources(Node((), term.sources), notation)
         products.append((coefficient, [*sources, *written]))
+    if not in_full:
+        others = f"{term.leg_orders - 1:,} other orders of the legs"
+        products.append((sympy.S.One, [_words(others, notation)]))
     return notation.writer.sum(products)
+
+
+def _words(text: str, notation: Notation) -> str:
+    return rf"\text{{{text}}}" if notation.is_latex else text
 
 
 def propagator(line: Propagator, notation: Notation) -> list[Equation]:
     """The line at ω = 0, after its form at any ω if it depends on that."""
-    slots = [(ROW,), (COLUMN,)] if line.inverse else [(), ()]
-    names = IndexNames(notation, (ROW, COLUMN))
+    rank = line.head.rank
+    free = line_ends(rank)
+    slots, names = (free[:rank], free[rank : 2 * rank]), IndexNames(notation, free)
     ends = [names.legs([Leg(f, s)])[0] for f, s in zip((line.head, line.tail), slots, strict=True)]
     left = rf"\langle {ends[0]}\,{ends[1]} \rangle"
-    factors = (Factor(line.inverse, (ROW, COLUMN)),) if line.inverse else ()
-    static = _network(Contraction(line.coefficient, factors), notation, (ROW, COLUMN))
+    whole = Contraction(line.coefficient, (Factor(line.inverse, free),) if line.inverse else ())
+    static = notation.writer.sum(_network(p, notation, free) for p in ranges.in_deltas(whole))
     if not line.dynamic:
-        return [Equation(left, notation.writer.sum([static])), *matrices([line], notation)]
+        return [Equation(left, static), *matrices([line], notation)]
     opposite = [Contraction(-part.coefficient, part.factors) for part in line.bilinear]
     definitions = matrices([line], notation)
     if line.inverse:
         name = notation.matrix(line.bilinear)
-        below = notation.subscript([notation.index(0), notation.index(1)])
+        below = notation.subscript([notation.index(n) for n in range(2 * rank)])
         dynamic = [Piece(notation.indexed(name, below, inverse=True))]
-        definitions.append(_definition(name, opposite, notation))
+        definitions.append(_definition(name, opposite, notation, rank))
     else:
         dynamic = notation.writer.expression(1 / sum(part.coefficient for part in opposite))
-    at_zero = Equation(left + "_{0}", notation.writer.sum([static]))
+    at_zero = Equation(left + "_{0}", static)
     return [Equation(left + r"_{\omega}", dynamic), at_zero, *definitions]
 
 
 def matrices(lines: Iterable[Propagator], notation: Notation) -> list[Equation]:
     """The definition of each inverted matrix that is not simply a tensor of the action."""
-    inverses = dict.fromkeys(line.inverse for line in lines if line.inverse)
+    inverses = dict.fromkeys(line.inverse for line in lines if isinstance(line.inverse, Inverse))
     return [
         _definition(notation.matrix(inverse), inverse.matrix, notation)
         for inverse in inverses
@@ -225,9 +242,13 @@ def matrices(lines: Iterable[Propagator], notation: Notation) -> list[Equation]:
     ]
 
 
-def _definition(name: str, parts: Sequence[Contraction], notation: Notation) -> Equation:
-    left = notation.indexed(name, notation.subscript([notation.index(0), notation.index(1)]))
-    return Equation(left, notation.writer.sum(_network(p, notation, (ROW, COLUMN)) for p in parts))
+def _definition(
+    name: str, parts: Sequence[Contraction], notation: Notation, rank: int = 1
+) -> Equation:
+    left = notation.indexed(name, notation.subscript([notation.index(n) for n in range(2 * rank)]))
+    return Equation(
+        left, notation.writer.sum(_network(p, notation, line_ends(rank)) for p in parts)
+    )
 
 
 def _is_one_tensor(inverse: Inverse) -> bool:

@@ -10,6 +10,7 @@ from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation
 from feyncalc_nn.engine.export.typeset.notation import Notation
 from feyncalc_nn.engine.fields.action import terms_of
+from feyncalc_nn.engine.fields.ranges import ranges_of
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
@@ -28,7 +29,9 @@ def setting(derivation: Derivation) -> str:
     blocks = {"symmetric": "two symmetric classes", "custom": "given blocks", 1: "one class"}
     when = " at the time t" * settings.get("time", False)
     parts = [f"{settings['observable']}{when} through order {settings['order']}"]
-    if any(line.inverse for line in derivation.rules.propagators):
+    if ranges := ranges_of(derivation.action.expression):
+        parts.append(f"indices of size {' and '.join(map(str, ranges))}")
+    elif any(line.inverse for line in derivation.rules.propagators):
         parts.append(blocks.get(settings["blocks"], f"{settings['blocks']} general classes"))
     if is_disordered(derivation):
         parts.append("Gaussian disorder" if settings["disorder"] == "gaussian" else "all cumulants")

@@ -11,8 +11,9 @@ from feyncalc_nn.engine.diagrams.diagram import (
 )
 from feyncalc_nn.engine.export.typeset.notation import Vocabulary, heads_of
 from feyncalc_nn.engine.fields.action import Action, AveragedAction, terms_of
+from feyncalc_nn.engine.fields.pairings import line_ends
 from feyncalc_nn.engine.fields.rules import FeynmanRules, Propagator
-from feyncalc_nn.engine.fields.tensors import COLUMN, ROW, Contraction, Factor, Index, omega
+from feyncalc_nn.engine.fields.tensors import Contraction, Factor, Field, Index, Pairings, omega
 from feyncalc_nn.engine.fields.terms import Leg, Term
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize, glossary_of
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm, context_of
@@ -24,7 +25,8 @@ def vocabulary(*objects: Any) -> Vocabulary:
     waiting = list(objects)
     while waiting:
         waiting += _note(waiting.pop(), words)
-    words.external -= {ROW, COLUMN}
+    ranks = (head.rank for head in words.heads if isinstance(head, Field))
+    words.external -= {*line_ends(max(ranks, default=1))}
     return words
 
 
@@ -36,6 +38,7 @@ def _note(item: Any, words: Vocabulary) -> list[Any]:
         case Factor(head, slots) | Leg(head, slots):
             words.heads |= dict.fromkeys(heads_of([head]))
             words.external |= {slot for slot in slots if isinstance(slot, Index)}
+            return list(item.sizes) if isinstance(item, Leg) else []
         case Contraction():
             return [item.coefficient, *item.factors]
         case Term():
@@ -45,7 +48,8 @@ def _note(item: Any, words: Vocabulary) -> list[Any]:
         case AveragedAction():
             return list(item.terms)
         case Propagator():
-            ends = [Leg(item.head, ()), Leg(item.tail, ())]
+            ends: list[Any] = [Leg(item.head, ()), Leg(item.tail, ())]
+            ends += item.inverse.sizes if isinstance(item.inverse, Pairings) else ()
             return [*ends, *item.bilinear, *([omega] if item.dynamic else [])]
         case FeynmanRules():
             return [*item.propagators, *item.vertices]

@@ -12,10 +12,14 @@ import sympy
 
 from feyncalc_nn._progress import progress
 from feyncalc_nn.engine.blocks.expansion import DeltaExpansion
-from feyncalc_nn.engine.fields.observable import Derivative, Observable
+from feyncalc_nn.engine.fields.observable import Derivative, Observable, Probe, source_powers
 from feyncalc_nn.engine.fields.rules import FeynmanRules
 from feyncalc_nn.engine.recursions.schwinger_dyson.cost import Cost
 from feyncalc_nn.engine.recursions.schwinger_dyson.moves import Moves
+from feyncalc_nn.engine.recursions.schwinger_dyson.self_energy import (
+    bare_propagator,
+    from_propagator,
+)
 from feyncalc_nn.engine.recursions.schwinger_dyson.sweep import Sweep
 from feyncalc_nn.engine.recursions.schwinger_dyson.vertices import Sum, Tally, Vertices
 from feyncalc_nn.engine.recursions.schwinger_dyson.weights import Values
@@ -50,6 +54,7 @@ class SchwingerDyson:
         self.observable = observable
         self.vertices = Vertices(rules, tables)
         self.moves = Moves(self.vertices)
+        self.reciprocals: dict[sympy.Symbol, int] = {}
         self.sweeps: dict[Sources, Sweep] = {}
         for derivative in observable.derivatives:
             sources = _sorted(derivative.sources)
@@ -64,8 +69,16 @@ class SchwingerDyson:
     def serving(
         cls, rules: FeynmanRules, observable: Observable, tables: DeltaExpansion
     ) -> "SchwingerDyson | None":
-        """The route, or None if a diagram may hold a frequency integral."""
-        return cls(rules, observable, tables) if is_static(rules) else None
+        """The route, or None if a diagram may hold a frequency integral, or Σ needs a list."""
+        probes = [s for s in source_powers(observable) if isinstance(s, Probe)]
+        bare = {probe: bare_propagator(rules, probe) for probe in probes}
+        if not is_static(rules) or any(value is None for value in bare.values()):
+            return None
+        route = cls(rules, observable, tables)
+        route.reciprocals = {
+            p: route.vertices.number(value**-1) for p, value in bare.items() if value
+        }
+        return route
 
     def _start(self, sources: Sources, order: int) -> Sum:
         """The vertices that a derivative brings down, as far as they are of this order.
@@ -162,6 +175,10 @@ class Sums:
 
         def series(derivative: Derivative) -> list[Any]:
             sources = _sorted(derivative.sources)
+            if sources and sources[0] in self.route.reciprocals:
+                return from_propagator(
+                    cumulant(sources), values[self.route.reciprocals[sources[0]]]
+                )
             if sources:
                 return cumulant(sources) if derivative.connected else moments[sources]
             assert self.monopoles is not None

@@ -44,7 +44,7 @@ class Vertices:
         self.ranks = {field: rules.propagators[field // 2].head.rank for field in self.legs.partner}
         self.driven = {self.legs.partner[field] for field in self.legs.responses}
         self.asleep: dict[int, tuple[int, ...]] = {}
-        self.pieces = Pieces(())
+        self.pieces = Pieces({f for f in self.ranks if rules.propagators[f // 2].head.symmetric})
         self.line, self.vertex = cache(self._line), cache(self._vertex)
 
     def number(self, value: Any) -> int:

@@ -1,0 +1,48 @@
+"""LaTeX and pictures of actions whose fields have several indices."""
+
+import shutil
+
+import numpy as np
+import pytest
+from support.matrix_models import MELONIC, QUARTIC, XBAR, H, T, X, a, i, k, l, mean, trace, wishart
+
+import feyncalc_nn as fc
+from feyncalc_nn.engine.export.drawing import layout
+from feyncalc_nn.engine.export.drawing.picture import sample
+
+
+def bare(latex):
+    return "".join(latex.replace("\\,", "").split())
+
+
+def test_an_action_is_written_along_its_traces_with_its_shapes():
+    written = bare(fc.Action(-XBAR[i, a] * X[i, a] + wishart(2, XBAR) + QUARTIC).latex())
+    assert r"M_{\alpha\beta}M_{\beta\gamma}M_{\gamma\delta}M_{\delta\alpha}" in written
+    assert r"M\text{Hermitian,ofsize}N\timesN" in written
+    assert r"X\text{ofsize}N\timesP" in written
+
+
+def test_rules_and_diagrams_are_written_in_deltas_and_sizes():
+    series = mean(QUARTIC, trace(H, 2), 1)
+    line = r"M_{\alpha\beta}M_{\gamma\delta}\rangle&=\delta_{\alpha\delta}\delta_{\beta\gamma}"
+    assert line in bare(series.rules.latex())
+    assert "{-}Ng(2N^{2}+1)" in bare(series.terms[1].diagrams[0].latex())
+
+
+@pytest.mark.parametrize(
+    ("weight", "observed", "strands"), [(QUARTIC, trace(H, 2), 2), (MELONIC, T[i, k, l] ** 2, 3)]
+)
+def test_a_line_has_a_strand_for_each_index(weight, observed, strands):
+    (diagram,) = mean(weight, observed, 1).terms[1].diagrams
+    strokes = layout.of_diagram(diagram).strokes
+    assert len(strokes) == strands * diagram.graph.number_of_edges()
+    for first, second in zip(strokes[::strands], strokes[1::strands], strict=True):
+        gaps = np.abs(sample(first.points) - sample(second.points))
+        assert 0.03 < gaps.min() <= gaps.max() < 0.08
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_report_of_a_long_trace_compiles(tmp_path):
+    series = mean(-trace(H, 2) / 2, trace(H, 16))
+    assert "other orders of the legs" in series.save(tmp_path / "moment.tex").read_text()
+    assert series.save(tmp_path / "moment.pdf").read_bytes().startswith(b"%PDF")
