@@ -22,6 +22,10 @@ from .engine.fields.tensors import indices as indices
 from .engine.fields.tensors import omega as omega
 from .engine.formulas.asymptotics import LargeSize as LargeSize
 from .engine.formulas.closed_form import ClosedForm as ClosedForm
+from .engine.large_n.counting import LargeN as LargeN
+from .engine.large_n.counting import large_n as large_n
+from .engine.large_n.dyson import DysonEquation as DysonEquation
+from .engine.large_n.dyson import dyson_equation as dyson_equation
 from .engine.series.derivation import Derivation as Derivation
 from .engine.series.derivation import SeriesTerm as SeriesTerm
 from .engine.series.derive import contract as contract

@@ -93,30 +93,53 @@ def expand(
     size, scaling, glossary = _scaling(context, {symbol.name for symbol in taken}, fractions)
     definitions = {**scaling, **abbreviations}
     refuse_to_write_out(compact, definitions, len(context.sizes))
-    ring = Ring([compact, size], definitions)
-    for variable in ring.variables:
-        if variable != size and variable.has(size, *scaling):
-            raise InputError(f"cannot expand {variable} for large {size}: it is not rational in it")
-    value = ring.convert(compact).cancelled()
-    above = _powers(value.numerator, ring, size)
-    below = _powers(ring.product(value.denominator), ring, size)
-    if not below:
-        raise InputError("a denominator of the formula vanishes at every size")
-    degree, zero = max(below), ring.constant(0)
-    reciprocal = below[degree] ** -1
-
-    series: dict[int, Rational] = {}
-    for power in range(max(above, default=0) - degree, -depth - 1, -1):
-        rest = above.get(power + degree, zero)
-        for higher, coefficient in series.items():
-            rest += -coefficient * below.get(power + degree - higher, zero)
-        series[power] = (rest * reciprocal).cancelled()
-
+    division = LongDivision(compact, definitions, size)
+    ring, series = division.ring, division.through(-depth)
     shaper = Shaper(ring, context.grouping, (), {})
     coefficients = {k: shaper.shape(c) for k, c in series.items() if not ring.vanishes(c.numerator)}
-    conditions = (to_sympy(*ring.narrowed(ring.factors[n])) for n in reciprocal.denominator)
+    leading = division.reciprocal.denominator
+    conditions = (to_sympy(*ring.narrowed(ring.factors[n])) for n in leading)
     ordered = tuple(sorted((c for c in conditions if not c.is_number), key=sympy.default_sort_key))
     return LargeSize(size, coefficients, depth, ordered, caveat, {**context.glossary, **glossary})
+
+
+class LongDivision:
+    """A formula in falling powers of ``size``. ``top`` is the first, or None if it is zero."""
+
+    def __init__(
+        self,
+        compact: sympy.Expr,
+        definitions: Mapping[sympy.Symbol, sympy.Expr],
+        size: sympy.Symbol,
+    ) -> None:
+        self.ring = ring = Ring([compact, size], definitions)
+        growing = {size}
+        for symbol, definition in definitions.items():
+            growing |= {symbol} if definition.has(*growing) else set()
+        for variable in ring.variables:
+            if variable != size and variable.has(*growing):
+                raise InputError(
+                    f"cannot expand {variable} for large {size}: it is not rational in it"
+                )
+        value = ring.convert(compact).cancelled()
+        self._above = _powers(value.numerator, ring, size)
+        self._below = _powers(ring.product(value.denominator), ring, size)
+        if not self._below:
+            raise InputError("a denominator of the formula vanishes at every size")
+        self._degree = max(self._below)
+        self.reciprocal = self._below[self._degree] ** -1
+        self.top = max(self._above) - self._degree if self._above else None
+
+    def through(self, lowest: int) -> dict[int, Rational]:
+        """The coefficient of each power from the top through the ``lowest``."""
+        series: dict[int, Rational] = {}
+        zero = self.ring.constant(0)
+        for power in () if self.top is None else range(self.top, lowest - 1, -1):
+            rest = self._above.get(power + self._degree, zero)
+            for higher, coefficient in series.items():
+                rest += -coefficient * self._below.get(power + self._degree - higher, zero)
+            series[power] = (rest * self.reciprocal).cancelled()
+        return series
 
 
 def _powers(polynomial: Polynomial, ring: Ring, size: sympy.Symbol) -> dict[int, Rational]:

@@ -1,0 +1,266 @@
+"""The self-consistent equation of a series at large N."""
+
+import itertools
+import numbers
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import flint
+import numpy as np
+import sympy
+
+from feyncalc_nn import _checks
+from feyncalc_nn._exact import simplest_ratio
+from feyncalc_nn.engine.fields.observable import is_amputated
+from feyncalc_nn.engine.large_n import branches
+from feyncalc_nn.engine.large_n.algebraic import SPARE, Curve, PowerSeries, by_size
+from feyncalc_nn.engine.large_n.counting import LargeN, known_symbols
+from feyncalc_nn.engine.large_n.scaling import Scaling
+from feyncalc_nn.engine.series.derivation import Derivation
+from feyncalc_nn.errors import InputError
+
+
+class DysonEquation:
+    """An algebraic equation that a series obeys as far as it is known. `dyson_equation` finds it.
+
+    Attributes:
+        equation: The equation, as a SymPy ``Eq``.
+        unknown: Its symbol G for the observable over its leading power of the size.
+        checked_through: The highest order on which it was tested. That is evidence, not a proof.
+        method: "skeleton" if the skeleton series stopped, and otherwise "fit".
+
+    >>> x, (g, j) = fc.Field("x", 0), sympy.symbols("g j")
+    >>> xt = fc.Field("xt", 0, response_to=x)
+    >>> action = fc.Action(xt[()] * (x[()] - 1 - g * x[()] ** 2) + j * x[()], sources=[j])
+    >>> dyson = fc.dyson_equation(fc.derive(fc.Observable.cumulant(j), action=action, order=8))
+    >>> dyson.equation, dyson.solve(g=-2), dyson.branch_points()
+    (Eq(G**2*g - G + 1, 0), 0.5, (0.25,))
+    """
+
+    def __init__(
+        self, series: Derivation, terms: PowerSeries, curve: Curve, method: str, known: set[Any]
+    ) -> None:
+        self._series, self._terms, self._curve = series, terms.terms, curve
+        self._symbols = sympy.Tuple(*curve.values(), *self._terms).free_symbols
+        self._known = {symbol.name for symbol in known}
+        names = ("G" + "p" * n for n in itertools.count())
+        self.unknown = sympy.Symbol(next(name for name in names if name not in self._known))
+        self.method, self.checked_through = method, len(series.terms) - 1
+        powers: dict[int, sympy.Expr] = {}
+        for (power, _), value in curve.items():
+            powers[power] = powers.get(power, 0) + value
+        if method == "skeleton":
+            rest = (-value * self.unknown**a for (a, b), value in curve.items() if (a, b) != (1, 0))
+            self.equation = sympy.Eq(self.unknown, sympy.Add(*rest), evaluate=False)
+        else:
+            sign = -1 if sympy.factor(powers[max(powers)]).could_extract_minus_sign() else 1
+            parts = (sympy.factor(sign * value) * self.unknown**a for a, value in powers.items())
+            self.equation = sympy.Eq(sympy.Add(*parts), 0, evaluate=False)
+
+    def solve(self, /, **values: Any) -> Any:
+        """The root that continues the series, at ``values`` for the symbols. Arrays broadcast.
+
+        The term of order n is scaled by tⁿ, and the root is followed from t = 0 to 1. A branch
+        point or pole on that way is refused. Complex values pass beside it, and give the cut.
+        """
+        symbols = self._named(values, free=0)
+        try:
+            arrays = np.broadcast_arrays(*(np.asarray(values[s.name], object) for s in symbols))
+        except ValueError:
+            raise InputError("the shapes of the values do not broadcast together") from None
+        shape = arrays[0].shape if arrays else ()
+        points = [
+            {s: _number(s.name, array[at]) for s, array in zip(symbols, arrays, strict=True)}
+            for at in np.ndindex(shape)
+        ]
+        found = np.array([self._solved(point) for point in points]).reshape(shape)
+        return found if shape else found.item()
+
+    def _solved(self, point: dict[sympy.Symbol, sympy.Expr]) -> float | complex:
+        value, singularity = self._follow(point)
+        if value is not None:
+            return _plain(value)
+        assert singularity is not None
+        where = ", ".join(f"{symbol} = {_shown(complex(x))}" for symbol, x in point.items())
+        if len(point) == 1 and (known := self.branch_points()):
+            place = f"which is at {next(iter(point))} = {' and '.join(map(_shown, known))}"
+        else:
+            place = "which branch_points finds if one symbol is left out"
+        raise InputError(
+            f"{where or 'the sum'} is {'at' if singularity.at == 1 else 'past'} a "
+            f"{singularity.kind} of the series, {place}. The branch that continues the series "
+            "does not reach this value"
+        )
+
+    def branch_points(self, /, **values: Any) -> tuple[float | complex, ...]:
+        """Where the solution is singular, in the one symbol that has none of the ``values``.
+
+        They are the branch points and poles that `solve` can meet, the nearest to 0 first.
+        """
+        given = {s: _number(s.name, values[s.name]) for s in self._named(values, free=1)}
+        (free,) = self._symbols - given.keys()
+        whole = sympy.together((self.equation.lhs - self.equation.rhs).xreplace(given))
+        if not whole.is_rational_function(free) or whole.has(sympy.zoo, sympy.nan):
+            raise InputError(f"at these values the equation is not a rational function of {free}")
+        coefficients = sympy.Poly(sympy.numer(whole), self.unknown, free).as_dict()
+        rounded = {powers: branches.exact(value) for powers, value in coefficients.items()}
+        polynomial = sympy.Poly.from_dict(rounded, self.unknown, free).sqf_part()
+        resultant = sympy.Poly(polynomial.resultant(polynomial.diff(self.unknown)), free)
+        with flint.ctx.workprec(branches.BITS):
+            candidates = [branches.as_number(zero) for zero in branches.zeros(resultant)]
+        found = []
+        for candidate in candidates:
+            try:
+                _, singularity = self._follow(given | {free: candidate})
+            except InputError:
+                continue  # The terms themselves are infinite there.
+            if singularity and abs(singularity.at - 1) < 1e-12:
+                found.append(_plain(complex(candidate)))
+        return tuple(sorted(found, key=lambda z: (round(abs(z), 12), z.real, z.imag)))
+
+    def _named(self, values: Mapping[str, Any], free: int) -> list[sympy.Symbol]:
+        for name in values:
+            _checks.choice("a symbol of the equation", name, sorted(self._known))
+        symbols = sorted(self._symbols, key=str)
+        missing = [symbol.name for symbol in symbols if symbol.name not in values]
+        if len(missing) != free:
+            wanted = "all its symbols but one" if free else "each of its symbols"
+            raise InputError(
+                f"the equation needs a value for {wanted}; it has {symbols}, and "
+                + (f"none was given for {', '.join(missing)}" if missing else "none is left free")
+            )
+        return [symbol for symbol in symbols if symbol.name in values]
+
+    def _follow(self, point: dict[sympy.Symbol, Any]) -> tuple[Any, branches.Singularity | None]:
+        curve = {powers: value.xreplace(point) for powers, value in self._curve.items()}
+        terms = [term.xreplace(point) for term in self._terms]
+        if sympy.Tuple(*terms, *curve.values()).has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
+            raise InputError("a denominator of the series vanishes at these values")
+        with flint.ctx.workprec(branches.BITS):
+            return branches.Branch(curve, terms).follow()
+
+    def latex(self, symbols: Mapping[Any, str] | None = None) -> str:
+        r"""The equation in LaTeX. ``symbols`` renames symbols, as in ``{"G": r"\kappa"}``."""
+        from feyncalc_nn.engine.large_n import output
+
+        return output.latex(self._series, self.equation, self.unknown, symbols)
+
+    @property
+    def _status(self) -> str:
+        how = "from skeletons" if self.method == "skeleton" else "fitted"
+        caveat = self._series.terms[-1].closed_form.caveat
+        return f"{how}, checked through order {self.checked_through}" + f"; {caveat}" * bool(caveat)
+
+    def _repr_markdown_(self) -> str:
+        from feyncalc_nn.engine.large_n import output
+
+        return f"{output.markdown(self._series, self.equation, self.unknown)}\n\n*{self._status}*"
+
+    def __repr__(self) -> str:
+        return f"{self.equation.lhs} = {self.equation.rhs}   ({self._status})"
+
+
+def dyson_equation(
+    series: Derivation, *, size: Any = None, scaling: Mapping[Any, Any] | None = None
+) -> DysonEquation:
+    """Find the self-consistent equation that sums the leading terms of a series.
+
+    For a propagator, the series is reverted into one of skeleton diagrams. If that stops, it is the
+    equation. Otherwise the smallest polynomial equation is fitted exactly. Either way, at least
+    two further orders that are not zero by symmetry must bear it out.
+
+    Args:
+        series: What `derive` returned.
+        size, scaling: As for `large_n`. Without a size, the terms are taken as they are.
+
+    Returns:
+        The equation for the observable over its leading power of the size. If none fits, the
+        error says which order is needed to try a larger one.
+
+    >>> N, g, j = sympy.symbols("N g j")
+    >>> x, (i, k) = fc.Field("x"), fc.indices("i k", size=N)
+    >>> S = -x[i] ** 2 / 2 - g / (4 * N) * x[i] ** 2 * x[k] ** 2 + j * x[i] ** 2
+    >>> series = fc.derive(fc.Observable.cumulant(j), action=fc.Action(S, sources=[j]), order=6)
+    >>> fc.dyson_equation(series, size=N)
+    G = -G**2*g + 1   (from skeletons, checked through order 6)
+    """
+    known = known_symbols(series)
+    if size is None:
+        if scaling is not None:
+            raise InputError("scaling needs the size that grows; give size too")
+        if "not evaluated" in (caveat := series.total().caveat or ""):
+            raise InputError(f"the series has no equation while it is {caveat}")
+        terms = PowerSeries([term.expression for term in series.terms])
+    else:
+        scaled = Scaling(known, size, scaling)
+        known, terms = scaled.symbols - {scaled.size}, PowerSeries(LargeN(series, scaled).leading)
+
+    count, lines = len(terms.terms), _lines_per_order(series) * terms.stride
+    skeletons = []
+    if lines and lines.denominator == 1 and terms.first == 0 and terms.terms[0] != 0:
+        skeletons = terms.skeletons(int(lines))
+    if len(skeletons) >= SPARE and not any(skeletons[-SPARE:]):
+        bare, curve = terms.terms[0], {(1, 0): sympy.S.One, (0, 0): -terms.terms[0]}
+        for n, value in enumerate(skeletons, start=1):
+            if value != 0:
+                curve[int(lines) * n, n] = sympy.factor(value * bare ** (1 - int(lines) * n))
+        return DysonEquation(series, terms, curve, "skeleton", known)
+
+    for degrees in itertools.takewhile(lambda d: d.terms_needed <= count, by_size()):
+        if fitted := terms.fit(degrees):
+            return DysonEquation(series, terms, fitted, "fit", known)
+    larger = next(degrees for degrees in by_size() if degrees.terms_needed > count)
+    order, aim = (
+        terms.order_of(larger.terms_needed),
+        "try one of degree {} in G and {} in the series",
+    )
+    if skeletons and skeletons[-1] == 0:
+        order, aim = terms.order_of(count + 1), "test whether the skeleton series has stopped"
+    more = order - len(series.terms) + 1
+    raise InputError(
+        f"no equation fits the series through order {len(series.terms) - 1} with {SPARE} terms to "
+        f"spare. It takes {more} more order{'s' * (more > 1)}, through order {order}, to "
+        f"{aim.format(*larger)}. A series need not obey any algebraic equation"
+    )
+
+
+def _lines_per_order(series: Derivation) -> Fraction:
+    """If the observable is a propagator and each order adds equally many of its lines, how many.
+
+    Otherwise 0: a skeleton of a given order then has no fixed power of the propagator.
+    """
+    (derivative, *others), vertices = series.observable.derivatives, series.rules.vertices
+    probes = [vertex for vertex in vertices if vertex.sources]
+    heads = {leg.field.partner or leg.field for vertex in probes for leg in vertex.legs}
+    legs = {Fraction(len(v.legs) * len(derivative.sources), len(v.sources)) for v in probes}
+    if others or len(heads) != 1 or legs != {2} or is_amputated(series.observable):
+        return Fraction(0)
+    ratios = {
+        Fraction(sum((g.field.partner or g.field) in heads for g in v.legs), 2 * v.order or 1)
+        * bool(v.order)
+        for v in vertices
+        if not v.sources
+    }
+    return ratios.pop() if len(ratios) == 1 else Fraction(0)
+
+
+def _number(name: str, value: Any) -> sympy.Expr:
+    if isinstance(value, sympy.Expr) and value.is_number and value.is_finite:
+        return branches.exact(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Complex):
+        raise InputError(f"{name} must be a number, not {value!r}")
+    if isinstance(value, numbers.Rational):
+        return sympy.Rational(int(value.numerator), int(value.denominator))
+    if not np.isfinite(complex(value)):
+        raise InputError(f"{name} must be finite, not {value!r}")
+    real, imaginary = (sympy.Rational(simplest_ratio(float(x))) for x in (value.real, value.imag))
+    return real + sympy.I * imaginary
+
+
+def _plain(value: complex) -> float | complex:
+    return value.real if abs(value.imag) <= 1e-20 * abs(value) else value
+
+
+def _shown(value: complex) -> str:
+    return f"{_plain(complex(value)):.6g}"
