@@ -71,6 +71,8 @@ class Comparison:
     valid: NDArray[np.bool_] | None
     simulation: Estimate | None
     notes: tuple[str, ...]
+    trusted: NDArray[np.bool_] | None
+    audit: Estimate | None
     x: NDArray[Any]
     parameter: str | None
     """The name of ``x``, unless that is the size of the training set."""
@@ -81,3 +83,9 @@ class Comparison:
     more_columns: dict[str, list[str]] = field(default_factory=dict)
     limits: dict[str, float] = field(default_factory=dict)
     pool_error: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+
+    @property
+    def shown_audit(self) -> Estimate | None:
+        """The audit is shown where it stands in for a simulation, and found something amiss."""
+        amiss = self.trusted is not None and not self.trusted.all()
+        return self.audit if amiss and self.simulation is None else None

@@ -31,6 +31,9 @@ class Curve(Result):
         extras: Further results, such as ``"counts"``, the class counts at each size.
         pool_error: By key of ``theory``, the standard error that comes from measuring the
             moments on a pool of finite size.
+        trusted: Whether ``theory["resummed"]`` can be relied on, if there is one. ``valid`` is
+            never true where this is false.
+        audit: The values of the small simulation that checked it, and NaN where none was run.
 
     >>> fc.learning_curve(fc.SyntheticTask(), sizes=[4, 20], order=0, trials=0).theory["0"].shape
     (2,)
@@ -45,6 +48,8 @@ class Curve(Result):
     notes: tuple[str, ...] = ()
     extras: dict[str, Any] = field(default_factory=dict)
     pool_error: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    trusted: NDArray[np.bool_] | None = None
+    audit: Estimate | None = None
 
     def __post_init__(self) -> None:
         sizes = column("sizes", self.sizes, None, dtype=None)

@@ -36,12 +36,13 @@ def _take_columns(record: dict[str, Any]) -> dict[str, list[Any]]:
     else:
         columns = {"value": record.pop("values")}
     columns |= _flattened({key: record.pop(key, {}) for key in ("theory", "pool_error")})
-    if (valid := record.pop("valid")) is not None:
-        columns["valid"] = valid
-    if record["simulation"] is None:
-        del record["simulation"]
-    else:
-        columns |= {f"simulation.{k}": record["simulation"].pop(k) for k in ("value", "error")}
+    for key in ("valid", "simulation", "trusted", "audit"):
+        if record[key] is None:
+            del record[key]
+        elif isinstance(record[key], list):
+            columns[key] = record.pop(key)
+        else:
+            columns |= {f"{key}.{part}": record[key].pop(part) for part in ("value", "error")}
     if "alphas" in record:
         columns["alpha"] = record.pop("alphas")
     for index, counts in enumerate(zip(*record.pop("counts", ()), strict=True)):

@@ -1,9 +1,9 @@
 """The words that tables and plots use for numbers, theories and settings."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
-from feyncalc_nn._text import printable
+from feyncalc_nn._text import name_for_all, printable
 
 _BOOKKEEPING = ("version", "fingerprint", "format", "divided_by", "networks")
 _NEED_DEPTH = ("activation", "sigma_w2", "sigma_u2", "residual")
@@ -19,6 +19,25 @@ def number(value: float, *, fixed_from: float = 1e-3, digits: int = 4) -> str:
 def theory_name(key: str) -> str:
     """``"1"`` is "order 1"; other keys name themselves."""
     return f"order {key}" if key.isdecimal() else printable(key)
+
+
+class OneClass(NamedTuple):
+    """The only class that a result covers, and the option that would cover them all."""
+
+    label: str
+    option: str
+
+
+def one_class(settings: dict[str, Any]) -> OneClass | None:
+    """None if the result covers every class, or has none."""
+    task = settings.get("task")
+    if not isinstance(task, dict) or settings.get("observable") in (None, "training-loss"):
+        return None
+    classes = task.get("classes")
+    if not isinstance(classes, list) or len(classes) < 2 or task.get("test_class") not in classes:
+        return None
+    option = printable(f"--test-class {name_for_all(classes)}")
+    return OneClass(printable(repr(task["test_class"])), option)
 
 
 def settings_lines(settings: dict[str, Any]) -> list[str]:

@@ -54,6 +54,16 @@ def draw(
             below.errorbar(x, np.zeros(len(x)), simulated.error, **style.points(None))
             for key, look in looks.items():
                 _draw_line(below, x, result.theory[key] - simulated.value, look)
+    if (audit := result.shown_audit) is not None:
+        bars = main.errorbar(x, audit.value, audit.error, **style.points(color) | {"fmt": "s"})
+        entries.append((bars, "audit simulation"))
+    if "resummed" in keys and result.trusted is not None:
+        values = result.theory["resummed"]
+        if (doubted := ~result.trusted & np.isfinite(values)).any():
+            look = {"color": looks["resummed"]["color"], "marker": "x", "linestyle": "none"}
+            entries.append(
+                (main.plot(x[doubted], values[doubted], **look)[0], "resummed, not trusted")
+            )
     if limits:
         entries += _draw_marks(result, main, looks, color)
     _keep_trusted_in_view(result, main, below, keys, overlay=color is not None)
@@ -149,11 +159,11 @@ def _keep_trusted_in_view(
         np.where(result.valid | (not key.isdecimal() or key == "0"), result.theory[key], np.nan)
         for key in keys
     ]
-    simulated = [] if result.simulation is None else [result.simulation.value]
+    simulated = [found.value for found in (result.simulation, result.shown_audit) if found]
     if "resummed" not in keys and not simulated:
         return
     _clip_view(main, np.array(rows + simulated))
-    if below is not None and simulated:
+    if below is not None and result.simulation:
         _clip_view(below, np.array(rows + simulated) - simulated[0])
 
 

@@ -27,6 +27,8 @@ class Result:
     valid: NDArray[np.bool_] | None
     simulation: Estimate | None
     notes: tuple[str, ...]
+    trusted: NDArray[np.bool_] | None
+    audit: Estimate | None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the record that ``--json`` prints and ``save`` writes, in strict JSON's types."""
@@ -95,13 +97,20 @@ class Result:
         """Copy the shared attributes, and check that each has one entry per point."""
         theory = {str(k): column(f"theory {k}", v, length) for k, v in self.theory.items()}
         valid = None if self.valid is None else column("valid", self.valid, length, bool)
-        if self.simulation is not None:
-            column("the simulated value", self.simulation.value, length)
+        trusted = None if self.trusted is None else column("trusted", self.trusted, length, bool)
+        for estimate in filter(None, (self.simulation, self.audit)):
+            column("the simulated value", estimate.value, length)
         settings, notes = plain(self.settings), tuple(self.notes)
-        vars(self).update(settings=settings, theory=theory, valid=valid, notes=notes)
+        vars(self).update(
+            settings=settings, theory=theory, valid=valid, trusted=trusted, notes=notes
+        )
 
     def _record(self, axis: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
         head = {"format": FORMAT, "settings": self.settings, **axis, "theory": self.theory}
         simulation = None if self.simulation is None else vars(self.simulation)
-        rest = {"valid": self.valid, "simulation": simulation, **more, "notes": self.notes}
+        audit = (
+            None if self.audit is None else {"value": self.audit.value, "error": self.audit.error}
+        )
+        checks = {"valid": self.valid, "trusted": self.trusted, "audit": audit}
+        rest = {**checks, "simulation": simulation, **more, "notes": self.notes}
         return plain(head | rest)

@@ -34,11 +34,18 @@ class Optimum:
     interior: bool
 
 
+def beside(grid: NDArray[Any], at: float) -> NDArray[np.bool_]:
+    """Marks the nearest point of the grid on each side of ``at``."""
+    low, high = grid[grid <= at].max(initial=grid.min()), grid[grid >= at].min(initial=grid.max())
+    return (low <= grid) & (grid <= high)
+
+
 @dataclass(frozen=True, eq=False)
 class Scan(Result):
     """An observable against one hyperparameter, at a fixed size of the training set.
 
-    ``settings``, ``theory``, ``valid``, ``simulation`` and ``notes`` are as in :class:`Curve`.
+    ``settings``, ``theory``, ``valid``, ``trusted``, ``simulation``, ``audit`` and ``notes`` are
+    as in :class:`Curve`.
 
     Attributes:
         parameter: The name of the hyperparameter.
@@ -59,6 +66,8 @@ class Scan(Result):
     optimum: Optimum | None = None
     critical_gain: float | None = None
     notes: tuple[str, ...] = ()
+    trusted: NDArray[np.bool_] | None = None
+    audit: Estimate | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(values=column("values", self.values, None, dtype=None))
@@ -72,6 +81,8 @@ class Scan(Result):
         name, best, facts = printable(self.parameter), self.optimum, []
         if best is not None:
             source = theory_name(best.theory)
+            if self.trusted is not None and not self.trusted[beside(self.values, best.at)].all():
+                source += ", not trusted"
             facts.append(f"Optimum ({source}): {number(best.value)} at {name} = {best.at:.4g}")
         if self.critical_gain is not None:
             facts.append(f"Critical gain: {name} = {self.critical_gain:.4g}")

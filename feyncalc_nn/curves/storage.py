@@ -30,6 +30,8 @@ class _Stored(TypedDict):
     valid: NotRequired[list[bool]]
     simulation: NotRequired[_StoredEstimate]
     notes: NotRequired[list[str]]
+    trusted: NotRequired[list[bool]]
+    audit: NotRequired[_StoredEstimate]
 
 
 class _StoredCurve(_Stored):
@@ -59,7 +61,7 @@ def load_curve(path: PathLike) -> Curve:
 
 
 def load_scan(path: PathLike) -> Scan:
-    """Read the JSON file ``path``, written by ``Scan.save``.
+    """Read the JSON file ``path``, written by ``Scan.save``, ``--output`` or ``--json``.
 
     Returns:
         The scan, to the last bit.
@@ -81,8 +83,8 @@ def _load(path: PathLike, result: type[Loaded], layout: Any) -> Loaded:
     known = {key: record.pop(key) for key in layout.__annotations__ if key in record}
     try:
         fields = msgspec.convert({k: v for k, v in known.items() if v is not None}, layout)
-        if "simulation" in fields:
-            fields["simulation"] = Estimate(**fields["simulation"])
+        for key in fields.keys() & {"simulation", "audit"}:
+            fields[key] = Estimate(**fields[key])
         if result is Curve:
             fields["extras"] = record
         return result(**fields)

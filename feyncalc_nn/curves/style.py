@@ -9,6 +9,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from feyncalc_nn._text import printable
 from feyncalc_nn.curves.comparison import Comparison
+from feyncalc_nn.curves.labels import one_class
 
 # Okabe and Ito's palette, which readers with any colour vision can tell apart. Each colour has
 # its own dashes, so that a print in grey can be read too.
@@ -28,6 +29,7 @@ _VALUE_NAMES = {
     "test-variance": r"variance of $y_*$ over test points",
     "posterior-variance": "posterior variance",
     "loss": "mean squared error",
+    "training-loss": "mean squared error on the training set",
     "error": "classification error",
 }
 _PARAMETER_NAMES = {
@@ -86,7 +88,10 @@ def label_axes(result: Comparison, main: Axes, below: Axes | None) -> None:
     else:
         name = "training points"
     observable = str(result.settings.get("observable", "value"))
-    main.set_ylabel(_VALUE_NAMES.get(observable, literal(observable.replace("-", " "))))
+    value = _VALUE_NAMES.get(observable, literal(observable.replace("-", " ")))
+    if one := one_class(result.settings):
+        value += "\n" + literal(f"class {one.label} only (see {one.option})")
+    main.set_ylabel(value)
     (below or main).set_xlabel(name)
     if below is not None:
         below.set_ylabel("theory $-$\nsimulation")

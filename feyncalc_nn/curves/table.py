@@ -8,7 +8,7 @@ from functools import partial
 
 from feyncalc_nn._text import printable
 from feyncalc_nn.curves.comparison import Comparison
-from feyncalc_nn.curves.labels import essentials, number, settings_lines, theory_name
+from feyncalc_nn.curves.labels import essentials, number, one_class, settings_lines, theory_name
 
 LINE_WIDTH = 100
 
@@ -69,15 +69,20 @@ def _columns(result: Comparison) -> Iterator[tuple[str, list[str]]]:
         # Of the series, only the highest order shows its uncertainty; the files hold them all.
         if key in errors and not (key.isdecimal() and str(int(key) + 1) in errors):
             yield "± pool", [_error(error) for error in errors[key]]
-    if result.simulation is not None:
-        yield "simulation", [number(value) for value in result.simulation.value]
-        yield "± s.e.", [_error(error) for error in result.simulation.error]
-    if result.valid is not None:
-        yield "valid", ["yes" if flag else "no" for flag in result.valid]
+    for title, estimate in (("simulation", result.simulation), ("audit", result.shown_audit)):
+        if estimate is not None:
+            yield title, [number(value) for value in estimate.value]
+            yield "± s.e.", [_error(error) for error in estimate.error]
+    for title, flags in (("valid", result.valid), ("trusted", result.trusted)):
+        if flags is not None:
+            yield title, ["yes" if flag else "no" for flag in flags]
 
 
 def _facts(result: Comparison) -> Iterator[str]:
     """The results that belong to no row."""
+    if one := one_class(result.settings):
+        covered = f"the {printable(result.settings['observable'])} of the class {one.label} alone"
+        yield f"This is {covered}; {one.option} covers every class."
     done = None if result.simulation is None else result.simulation.trials
     if done is not None and done != result.settings.get("trials", done):
         most = "up to " if result.settings.get("tolerance") else ""

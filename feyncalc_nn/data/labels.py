@@ -56,14 +56,6 @@ def describe(labels: Sequence[Label]) -> str:
     return shown if len(labels) <= _LABELS_SHOWN else f"{shown}, … ({len(labels):,} in all)"
 
 
-def name_for_all(classes: Sequence[Label]) -> str:
-    """The test class that stands for every class: "all", unless a class has that label."""
-    name = "all"
-    while name in [_meaning(label) for label in classes]:
-        name += "*"
-    return name
-
-
 def _meaning(label: Label) -> Label:
     """What a label stands for, however it was typed: "4", "4.0" and 4 agree."""
     if not isinstance(label, str):

@@ -260,6 +260,17 @@ def target_magnitude(task: Task) -> float:
     return float(np.abs(class_targets(task) if values is None else values).max())
 
 
+def target_scale(task: Task) -> float:
+    """The unit in which a prediction is near or far, which is 1 for the targets ±1 and for one-hot.
+
+    It is half the range of the classes' targets, or else their root mean square.
+    """
+    if isinstance(task, Pool) and task.values is not None:
+        return float(np.sqrt(np.mean(task.values**2)))
+    half_range = 0 if isinstance(task.targets, str) else np.ptp(task.targets) / 2
+    return float(half_range or target_magnitude(task))
+
+
 def _pick(positions: Indices, index: Any) -> Indices:
     try:
         return np.ravel(positions[list(index) if isinstance(index, tuple) else index])

@@ -10,7 +10,8 @@ import numpy as np
 from feyncalc_nn import _checks
 from feyncalc_nn._arrays import MAX_MAGNITUDE, Floats
 from feyncalc_nn._exact import simplest_ratio
-from feyncalc_nn.data.labels import Label, describe, find_label, listed, name_for_all
+from feyncalc_nn._text import name_for_all
+from feyncalc_nn.data.labels import Label, describe, find_label, listed
 from feyncalc_nn.errors import InputError
 
 FRACTION_TOLERANCE = 1e-6

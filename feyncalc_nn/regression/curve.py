@@ -1,6 +1,7 @@
 """A learning curve: the theories beside a direct simulation."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY
 from feyncalc_nn.regression.curve_theory import Remarks, Theories
 from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most
 from feyncalc_nn.regression.simulation.simulate import Simulator
-from feyncalc_nn.regression.validity import validity_warning
+from feyncalc_nn.regression.validity import at_sizes
 from feyncalc_nn.trials.schedule import Schedule
 
 MAX_CURVE_POINTS = 10_000
@@ -40,11 +41,14 @@ def learning_curve(
     scheduler: str | None = None,
     checkpoint: PathLike | None = None,
     resume: PathLike | None = None,
+    label_noise: float = 0.0,
+    audit: bool = True,
 ) -> Curve:
     """An observable of the prediction y* = K_*α (K⁻¹)_αβ y_β against the number of training points.
 
     The average runs over training sets with fixed class counts, and over test points of the task's
-    test class. The series is that of section III of Lindner et al. (2023), arXiv:2307.16695.
+    test class, or of all its classes. The series is that of section III of Lindner et al. (2023),
+    arXiv:2307.16695.
 
     Args:
         task: The data, with targets, class fractions and the test class.
@@ -52,13 +56,13 @@ def learning_curve(
         ridge: σ²_reg, added to the diagonal of K as it is.
         sizes: The numbers of training points, of all classes together.
         observable: "mean", "variance", "training-variance", "test-variance",
-            "posterior-variance", "loss", or "error", which has no series.
+            "posterior-variance" or "loss"; or "training-loss" or "error", which have no series.
         order: The highest order of the series in the variability of the data.
         trials: Simulated training sets; 0 skips the simulation.
         seed: Fixes the trials, and any pool that the resummation draws.
         jobs: Worker processes for the trials; -1 is every core.
         resummed: Whether to add the cavity theory, a self-consistent resummation of the series,
-            as ``theory["resummed"]``. ``valid`` needs it.
+            as ``theory["resummed"]``. ``valid`` and ``trusted`` need it.
         pool_error: Whether to find, on a pool, how much its finite size leaves open. That
             evaluates the series once more for each group of a jackknife.
         mean_shift: False takes the mean of a non-linear kernel to be the kernel of the mean
@@ -70,19 +74,33 @@ def learning_curve(
         scheduler: The address of a Dask cluster for the trials.
         checkpoint: A file that keeps the finished trials.
         resume: Such a file, to continue from.
+        label_noise: The variance of Gaussian noise on each training target, drawn anew for each
+            training set. Test points keep their targets.
+        audit: Whether, on a pool or a mixture, a small simulation may check the cavity theory
+            where the trials leave that open. Without either, nothing is ``trusted`` there.
 
     Returns:
-        Each theory at each size, where the series is ``valid``, and the simulation.
+        Each theory at each size, where it is ``valid`` or ``trusted``, and the simulation.
 
     Warns:
-        ReliabilityWarning: Where the series cannot be trusted, or a theory has no answer.
+        ReliabilityWarning: Where a theory cannot be trusted, or has no answer.
 
     >>> fc.learning_curve(fc.SyntheticTask(), sizes=[20], trials=0).theory["1"].round(2).tolist()
     [-0.81]
     """
-    regression = Regression(task, network, ridge)
+    regression = Regression(task, network, ridge, label_noise)
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
-    theories = Theories(observable, order, disorder, mean_shift, resummed, schedule.seed, memory)
+    theories = Theories(
+        [regression],
+        observable,
+        order,
+        disorder,
+        mean_shift,
+        resummed,
+        schedule.seed,
+        memory,
+        audit,
+    )
     pool_error = _checks.boolean("pool_error", pool_error)
     points = _checks.sizes(at_most(MAX_CURVE_POINTS, "sizes", sizes))
     counts = [task.counts(size) for size in points]
@@ -91,20 +109,23 @@ def learning_curve(
     values = theories.predict(regression, points)
     if not simulator:
         theories.require_some_result(values.theory)
-    if doubted := theories.doubted(values, points):
-        theories.remarks.warn(validity_warning(points, doubted, theories.order))
     errors = theories.pool_error(regression, points) if pool_error else {}
+    limits = theories.limits(regression, values)
+    # After the theories, so that Ctrl-C in the trials returns at once.
+    simulation = simulated(simulator, theories.remarks)
+    verdict = theories.verdict(values, points, simulation, partial(at_sizes, points))
     run = {"trials": int(trials), "tolerance": schedule.tolerance}
     return Curve(
         settings=regression.settings() | theories.settings() | run | values.settings,
         sizes=np.array(points),
         theory=values.theory,
         valid=values.valid,
-        limits=theories.limits(regression, values),
+        limits=limits,
         extras={"counts": counts},
         pool_error=errors | values.pool_error,
-        # Last of the work, so that Ctrl-C in the trials returns at once.
-        simulation=simulated(simulator, theories.remarks),
+        simulation=simulation,
+        trusted=verdict.trusted if verdict else None,
+        audit=verdict.audit if verdict else None,
         notes=theories.remarks.publish(),
     )
 

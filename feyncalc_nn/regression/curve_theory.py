@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain, compress
 from typing import Any
 
@@ -18,13 +17,21 @@ from numpy.typing import NDArray
 from feyncalc_nn import __version__, _checks
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn._progress import progress
+from feyncalc_nn.curves.comparison import Estimate
+from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.data.task import VALUES
 from feyncalc_nn.errors import InputError, ReliabilityWarning
-from feyncalc_nn.kernels.protocol import Kernel
+from feyncalc_nn.kernels.protocol import Kernel, input_form
+from feyncalc_nn.regression.audit import needs_audit
 from feyncalc_nn.regression.cavity.curve import cavity_curve
 from feyncalc_nn.regression.cavity.limit import exact_limit
 from feyncalc_nn.regression.cavity.report import CavityCurve
 from feyncalc_nn.regression.cavity.subsamples import check_memory
-from feyncalc_nn.regression.definition import OBSERVABLES, Regression
+from feyncalc_nn.regression.definition import (
+    Regression,
+    check_observable,
+    scalar_parts,
+)
 from feyncalc_nn.regression.moments.base import KernelMoments, jackknife_error
 from feyncalc_nn.regression.moments.kernel import kernel_moments
 from feyncalc_nn.regression.series.perturbative import (
@@ -32,9 +39,13 @@ from feyncalc_nn.regression.series.perturbative import (
     series_limits,
     series_terms,
 )
-from feyncalc_nn.regression.validity import is_valid
+from feyncalc_nn.regression.trust import Flags, Verdict, judge
+from feyncalc_nn.regression.validity import is_valid, validity_warnings
 
 FLAT_KERNEL = 1e-12
+MAX_SUMMED_WORK, MAX_JACKKNIFED_WORK = 4000, 600
+"""Bounds on parts × classes³, where the series is a sum over outputs or test classes. At first
+order a thousand take about half a second, and the jackknife repeats that ten times."""
 
 
 @dataclass
@@ -67,14 +78,17 @@ class TheoryValues:
 
     theory: dict[str, Floats] = field(default_factory=dict)
     valid: NDArray[np.bool_] | None = None
+    """Where the series agrees with the cavity theory, whether or not that is to be trusted."""
     settings: dict[str, Any] = field(default_factory=dict)
     pool_error: dict[str, Floats] = field(default_factory=dict)
+    cavities: list[CavityCurve] = field(default_factory=list)
 
 
 @dataclass
 class Theories:
-    """The theories of one observable, for any regression on one task and any size."""
+    """The theories of one observable, at any size, for the ``regressions`` and their like."""
 
+    regressions: Sequence[Regression]
     observable: str
     order: int
     disorder: str
@@ -82,24 +96,51 @@ class Theories:
     resummed: bool
     seed: int
     memory: int
+    audit: bool
 
     def __post_init__(self) -> None:
-        _checks.choice("observable", self.observable, OBSERVABLES)
+        check_observable(self.observable, self.regressions[0].task)
         self.order = _checks.integer("order", self.order, maximum=MAX_NUMERIC_ORDER)
         _checks.choice("disorder", self.disorder, ("all", "gaussian"))
         self.mean_shift = _checks.boolean("mean_shift", self.mean_shift)
         self.resummed = _checks.boolean("resummed", self.resummed)
         self.memory = check_memory(self.memory)
-        self.has_series = self.observable != "error"
+        self.audit = _checks.boolean("audit", self.audit)
+        lacking = next(filter(None, map(self._why_no_series, self.regressions)), None)
+        self.has_series = lacking is None
         self.remarks = Remarks()
         self._last_moments: tuple[Kernel, KernelMoments] | None = None
-        if not self.has_series:
-            self.remarks.note("The classification error has no series; only its resummation.")
+        if lacking:
+            self.remarks.note(lacking)
         elif self.disorder == "gaussian" and self.order >= 2:
             self.remarks.warn(
                 "With Gaussian disorder the series is incomplete from order 2 on: the higher "
                 "cumulants that it leaves out are as large as the terms that it keeps."
             )
+
+    def _why_no_series(self, regression: Regression) -> str | None:
+        task, only = regression.task, "no series; only its resummation."
+        if self.observable == "error":
+            return f"The classification error has {only}"
+        if self.observable == "training-loss":
+            return f"The training loss has {only}"
+        if task.targets == VALUES:
+            return f"A continuous target has {only}"
+        if regression.label_noise and self.observable not in ("mean", "posterior-variance"):
+            return f"With label noise the {self.observable} has {only}"
+        if input_form(regression.kernel) and not (isinstance(task, Pool) and self.mean_shift):
+            return f"A kernel that cannot be expanded in the overlaps has {only}"
+        if self._summed_work(regression) > MAX_SUMMED_WORK:
+            return (
+                f"There is no series: for {len(task.classes)} classes its sum over outputs and "
+                "test classes would take too long."
+            )
+        return None
+
+    def _summed_work(self, regression: Regression) -> int:
+        task = regression.task
+        parts = len(scalar_parts(task, self.observable))
+        return parts * len(task.classes) ** 3 if parts > 1 else 0
 
     def settings(self) -> dict[str, Any]:
         """The options that the numbers depend on."""
@@ -120,7 +161,7 @@ class Theories:
             values.settings["moments"] = self.moments(regression).settings()
         if self.resummed:
             cavity = self.cavity(regression, sizes)
-            values.theory["resummed"] = cavity.value
+            values.theory["resummed"], values.cavities = cavity.value, [cavity]
             values.settings["resummed"] = cavity.settings
             if cavity.pool_error.any():
                 values.pool_error["resummed"] = cavity.pool_error
@@ -131,12 +172,32 @@ class Theories:
             )
         return values
 
-    def doubted(self, values: TheoryValues, points: Sequence[Any]) -> list[Any]:
-        """The points at which the series has a value that the cavity theory does not confirm."""
-        if not self.has_series or values.valid is None:
-            return []
-        answered = np.isfinite(values.theory[str(self.order)])
-        return list(compress(points, answered & ~values.valid))
+    def verdict(
+        self,
+        values: TheoryValues,
+        sizes: Sequence[int],
+        simulation: Estimate | None,
+        where: Callable[[Flags], str],
+    ) -> Verdict | None:
+        """Where the cavity theory can be trusted; elsewhere ``values`` cease to be valid.
+
+        ``values`` are those of all the regressions, and ``where`` names some of their points.
+        """
+        if values.valid is None:
+            return None
+        options: dict[str, Any] = {"audit": self.audit, "seed": self.seed, "memory": self.memory}
+        verdict = judge(
+            self.regressions, sizes, self.observable, values.cavities, simulation, **options
+        )
+        self.remarks.warn(*verdict.warnings(where))
+        values.valid = values.valid & verdict.trusted
+        unasked = not self.audit and not simulation and needs_audit(self.regressions[0])
+        if unasked:
+            self.remarks.note("Without trials or an audit, no theory is trusted on these data.")
+        elif self.has_series:
+            invalid = np.isfinite(values.theory[str(self.order)]) & ~values.valid
+            self.remarks.warn(*validity_warnings(self.order, invalid, verdict.trusted, where))
+        return verdict
 
     def moments(self, regression: Regression) -> KernelMoments:
         """The kernel's cumulants. The last are kept, since a pool's take long to measure."""
@@ -174,6 +235,9 @@ class Theories:
         replicates = self.moments(regression).replicates() if self.has_series else ()
         if len(replicates) < 2:
             return {}
+        if self._summed_work(regression) > MAX_JACKKNIFED_WORK:
+            self.remarks.note("With so many outputs, the series' error from the pool is left out.")
+            return {}
         sums = []
         with progress("Uncertainty from the pool", len(replicates)) as advance:
             for moments in replicates:
@@ -190,8 +254,8 @@ class Theories:
 
     def _series_limits(self, regression: Regression) -> dict[str, float]:
         try:
-            limits = self._bound(series_limits, regression)
-            terms = limits(self.moments(regression), fractions=regression.task.fractions)
+            moments, fractions = self.moments(regression), regression.task.fractions
+            terms = self._summed(series_limits, regression, moments, fractions=fractions)
         except InputError as error:
             self.remarks.note(f"The series has no limit for D → ∞: {error}.")
             return {}
@@ -201,17 +265,22 @@ class Theories:
             self.remarks.note(f"The term of order {finite} {fate} as D → ∞.")
         return {str(n): float(value) for n, value in enumerate(np.cumsum(terms[:finite]))}
 
-    def _bound(self, series: Callable[..., Floats], regression: Regression) -> partial[Floats]:
-        """A function of the series, given all but the moments and the class counts."""
-        return partial(
-            series,
-            targets=regression.task.targets,
-            test_index=regression.task.test_index,
-            ridge=regression.ridge,
-            observable=self.observable,
-            order=self.order,
-            disorder=self.disorder,
-        )
+    def _summed(
+        self,
+        series: Callable[..., Floats],
+        regression: Regression,
+        moments: KernelMoments,
+        **more: Any,
+    ) -> Floats:
+        """A function of the series, summed over the outputs and the test classes."""
+        options = {"observable": self.observable, "order": self.order, "disorder": self.disorder}
+        options |= {"ridge": regression.ridge, **more}
+        terms = [
+            weight * series(moments, targets=part.targets, test_index=part.test_index, **options)
+            for weight, part in scalar_parts(regression.task, self.observable)
+        ]
+        with np.errstate(invalid="ignore"):  # Limits of ±∞ leave NaN.
+            return np.sum(terms, axis=0)
 
     def _partial_sums(
         self, regression: Regression, moments: KernelMoments, sizes: Sequence[int]
@@ -220,7 +289,7 @@ class Theories:
 
         def terms(sizes: Sequence[int], order: int = self.order) -> Floats:
             counts = [regression.task.counts(size) for size in sizes]
-            return self._bound(series_terms, regression)(moments, counts=counts, order=order)
+            return self._summed(series_terms, regression, moments, counts=counts, order=order)
 
         with suppress(InputError):
             return np.cumsum(terms(sizes), axis=0), {}
@@ -241,7 +310,9 @@ class Theories:
     def require_some_result(self, theory: dict[str, Floats]) -> None:
         """Without a simulation, a result with no number in it is an error."""
         if not theory:
-            raise InputError("nothing to compute: the error needs the resummation or trials")
+            raise InputError(
+                f"nothing to compute: the {self.observable} needs the resummation or trials"
+            )
         if not any(np.isfinite(values).any() for values in theory.values()):
             raise InputError(" ".join(["no theory has an answer.", *self.remarks.warnings]))
 

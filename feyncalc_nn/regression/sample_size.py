@@ -4,22 +4,29 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from feyncalc_nn.curves.comparison import plain
+from feyncalc_nn.curves.labels import one_class
 
 
 @dataclass(frozen=True)
 class SampleSize:
-    """The training-set size from which the resummed curve stays at or below a target.
+    """The training-set size from which the loss or error stays at or below a target.
 
     Attributes:
         observable: "loss" or "error".
         target: The value that was asked for.
         size: The number of training points, or None if no size up to ``largest`` is enough.
-        value: The observable at ``size``; without one, the floor: its value at ``largest``.
+        value: The observable at ``size``; without one, the floor: the least value at any size.
         largest: The largest size that was examined. Without a ``size``, it is the largest that
             the task and the memory support.
         limit: The exact value at D → ∞, where one is known.
         notes: What a reader must know before quoting the numbers.
         settings: Everything that the numbers depend on.
+        floor_at: Without a ``size``, the size at which the floor is reached.
+        range: The least and the largest ``size`` that a simulation allows, within two standard
+            errors. The second is None if it leaves open whether any size is enough. There is no
+            range without a simulation, or if that rules out every size.
+        trusted: Whether the answer can be relied on. On a pool or a mixture, that takes a
+            simulation.
 
     >>> fc.samples_needed(fc.SyntheticTask(p=0.6), ridge=0.8, target=0.01).reached
     False
@@ -33,6 +40,9 @@ class SampleSize:
     limit: float | None
     notes: tuple[str, ...]
     settings: dict[str, Any] = field(repr=False, hash=False)
+    floor_at: int | None = None
+    range: tuple[int, int | None] | None = None
+    trusted: bool = False
 
     @property
     def reached(self) -> bool:
@@ -45,8 +55,21 @@ class SampleSize:
 
     def __str__(self) -> str:
         goal = f"The {self.observable} target of {self.target:g}"
+        if one := one_class(self.settings | {"observable": self.observable}):
+            goal = f"For the class {one.label} alone, t{goal[1:]}"
         if self.reached:
             checked = f"{self.value:.4g} there; checked up to D = {self.largest:,}"
-            return f"{goal} is met from D = {self.size:,} on ({checked})."
-        limit = "" if self.limit is None else f" (exactly {self.limit:.4g} at D → ∞)"
-        return f"{goal} is not met by D = {self.largest:,}: the floor is {self.value:.4g}{limit}."
+            text = f"{goal} is met from D = {self.size:,} on ({checked})."
+        else:
+            limit = "" if self.limit is None else f" (exactly {self.limit:.4g} at D → ∞)"
+            at = "" if self.floor_at in (None, self.largest) else f", at D = {self.floor_at:,}"
+            fate = "does not stay met up to" if self.value <= self.target else "is not met by"
+            text = f"{goal} {fate} D = {self.largest:,}: the floor is {self.value:.4g}{at}{limit}."
+        if self.range:
+            low, high = self.range
+            end = (
+                "or more, and perhaps none that the data supply" if high is None else f"to {high:,}"
+            )
+            text += f" Simulation puts the size at {low:,}{'' if low == high else ' ' + end}."
+        text += "" if self.trusted else " This answer is not trusted."
+        return text + (f" Give {one.option} for an answer over every class." if one else "")

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -12,14 +13,18 @@ from feyncalc_nn import _checks
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.protocol import Kernel
+from feyncalc_nn.regression.audit import needs_audit
 from feyncalc_nn.regression.cavity.curve import cavity_curve, size_ranges
 from feyncalc_nn.regression.cavity.limit import exact_limit
 from feyncalc_nn.regression.cavity.report import CavityCurve
 from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY, check_memory
-from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression
+from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, check_observable
 from feyncalc_nn.regression.sample_size import SampleSize
+from feyncalc_nn.regression.simulated_size import SimulatedCurve, simulate_around
 
 _SCAN_RATIO = 1.5
+_SAME_FLOOR = 0.02
+"""The share by which the theory's floor may differ from the simulation's, beyond its noise."""
 _CONFIRMING_GROWTH = 2
 """The scan stops once the target has held while the size grew by this factor."""
 
@@ -33,21 +38,28 @@ def samples_needed(
     observable: str = "loss",
     seed: int = 0,
     memory: int = DEFAULT_MEMORY,
+    label_noise: float = 0.0,
+    audit: bool = True,
 ) -> SampleSize:
-    """The size from which the resummed loss or error stays at or below ``target``.
+    """The size from which the loss or error stays at or below ``target``.
 
-    Sizes are scanned upwards by factors of 1.5, and the last crossing is narrowed to one sample.
-    The first crossing would mislead: one training point of the test class makes no errors. If the
-    largest size that the task supports is not enough, the result holds the floor instead.
+    The resummed curve is scanned upwards by factors of 1.5, and its last crossing is narrowed to
+    one sample. The first crossing would mislead: one training point of the test class makes no
+    errors. If the largest size that the task supports is not enough, the result holds the floor
+    instead. On a pool or a mixture, a simulation then gives a range, and replaces an answer that
+    lies outside it.
 
     Args:
-        task: The data. The loss or error is that of its test class.
+        task: The data. The loss or error is that of its test class, which may be "all".
         network: Gives the kernel. By default linear regression.
         ridge: Added to the kernel's diagonal as it is. 0 means the least-squares limit.
         target: The loss or error to be reached.
         observable: "loss" or "error".
-        seed: Picks the subsamples of a large pool, or the pools drawn from a mixture.
+        seed: Picks the subsamples of a large pool, or the pools drawn from a mixture, and fixes
+            the simulation.
         memory: Bytes that the solver's matrices may take. It bounds the sizes on a pool.
+        label_noise: The variance of Gaussian noise on each training target.
+        audit: False skips the simulation, which leaves an answer on a pool or a mixture untrusted.
 
     Returns:
         The size, or None if none is enough, with the loss or error there.
@@ -55,9 +67,11 @@ def samples_needed(
     >>> fc.samples_needed(fc.SyntheticTask(p=1), ridge=1, target=0.011).size  # 1/(D + 1)²
     9
     """
-    regression = Regression(task, network, ridge)
+    regression = Regression(task, network, ridge, label_noise)
     seed, memory = _checks.integer("seed", seed), check_memory(memory)
     observable = _checks.choice("observable for a target", observable, ("loss", "error"))
+    check_observable(observable, task)
+    audit = _checks.boolean("audit", audit)
     highest = 1 if observable == "error" else math.inf
     target = _checks.real("target", target, positive=True, maximum=highest)
     stages = size_ranges(task, memory)
@@ -69,22 +83,73 @@ def samples_needed(
     search.scan(stages)
     search.narrow()
     size = search.crossing()
-    reported = size or search.largest()
+
+    def usable(size: int) -> bool:
+        """A training set that lacks a class makes no errors on the others, which is no floor."""
+        return all(
+            n or not share for n, share in zip(task.counts(size), task.fractions, strict=True)
+        )
+
+    reported, largest = size or search.floor_at(usable), search.largest()
     # One more evaluation gives the notes that concern the answer, and no others.
-    answer = curve(sizes=[reported])
-    doubts = [*answer.warnings, *search.doubts()]
-    for text in doubts:
-        warnings.warn(text, ReliabilityWarning, stacklevel=2)
-    return SampleSize(
+    theory = curve(sizes=[reported])
+    doubts = [*theory.warnings, *search.doubts()]
+    answer = SampleSize(
         observable=observable,
         target=target,
         size=size,
         value=search.values[reported],
-        largest=search.largest(),
+        largest=largest,
         limit=exact_limit(regression, observable),
-        notes=tuple(dict.fromkeys([*answer.notes, *doubts])),
-        settings=regression.settings() | {"resummed": answer.settings},
+        notes=(),
+        settings=regression.settings() | {"resummed": theory.settings},
+        floor_at=None if size else reported,
+        trusted=not doubts and not needs_audit(regression),
     )
+    if audit and needs_audit(regression):
+        gaps = {n for n, value in search.values.items() if math.isnan(value)}
+        found = simulate_around(
+            regression,
+            observable,
+            target,
+            guess=size or largest,
+            largest=stages[-1],
+            skipped=gaps,
+            seed=seed,
+            memory=memory,
+        )
+        if isinstance(found, str):
+            doubts.append(f"The number of samples could not be checked by simulation: {found}.")
+        else:
+            answer, doubts = _checked(answer, found, usable)
+    for text in doubts:
+        warnings.warn(text, ReliabilityWarning, stacklevel=2)
+    remarks = [note for note in theory.notes if note not in theory.warnings]
+    return replace(answer, notes=tuple(dict.fromkeys([*remarks, *doubts])))
+
+
+def _checked(
+    theory: SampleSize, found: SimulatedCurve, usable: Callable[[int], bool]
+) -> tuple[SampleSize, list[str]]:
+    """The theory's answer if the simulation allows it, or else the simulation's and a warning."""
+    bounds, size = found.range(theory.target), found.size(theory.target)
+    low, high = bounds or (math.inf, None)
+    largest = max(theory.largest, int(found.sizes[-1]))
+    answer = replace(theory, range=bounds, trusted=True, largest=largest)
+    if theory.size and size and low <= theory.size <= (high or math.inf):
+        return answer, []
+    if size and (high or theory.size):
+        answer = replace(answer, size=size, value=found.at(size)[0], floor_at=None)
+    else:
+        value, error = found.at(theory.floor_at or largest)
+        if not theory.size and abs(value - theory.value) <= 2 * error + _SAME_FLOOR * value:
+            return answer, []
+        # With the error added, the few test points of the largest sizes cannot win by chance.
+        candidates = list(filter(usable, found.sizes.tolist())) or found.sizes.tolist()
+        floor_at = min(candidates, key=lambda n: sum(found.at(n)))
+        answer = replace(answer, size=None, value=found.at(floor_at)[0], floor_at=floor_at)
+    said = f"D = {theory.size:,}" if theory.size else f"a floor of {theory.value:.3g}"
+    return answer, [f"The answer is the simulation's. It rules out the theory's, which is {said}."]
 
 
 class _Search:
@@ -118,6 +183,20 @@ class _Search:
         """The size from which every value meets the target."""
         low, end = self.last_failure(), self.largest()
         return min((n for n in self.values if low < n <= end), default=None)
+
+    def floor_at(self, usable: Callable[[int], bool]) -> int:
+        """The size of the least value, after a closer look around it."""
+
+        def least() -> int:
+            answered = [n for n, value in self.values.items() if not math.isnan(value)]
+            return min(
+                list(filter(usable, answered)) or answered, key=lambda n: (self.values[n], -n)
+            )
+
+        if (rough := least()) < (end := self.largest()):
+            around = np.geomspace(rough / _SCAN_RATIO, rough * _SCAN_RATIO, 9).round().astype(int)
+            self.evaluate(around.clip(1, end).tolist())
+        return least()
 
     def doubts(self) -> Iterator[str]:
         """Where a size without a value bears on the answer."""

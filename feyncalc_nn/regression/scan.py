@@ -1,6 +1,6 @@
 """An observable against one hyperparameter, and the best value of that hyperparameter."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -12,19 +12,24 @@ from feyncalc_nn import _checks
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn._files import PathLike
 from feyncalc_nn._progress import progress
-from feyncalc_nn.curves.scan import Optimum, Scan
-from feyncalc_nn.data.task import Task
+from feyncalc_nn.curves.scan import Optimum, Scan, beside
+from feyncalc_nn.data.task import ONE_HOT, VALUES, Task, class_targets
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.criticality import critical_gain
-from feyncalc_nn.kernels.network import check_network
+from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.kernels.pairwise import PairwiseKernel
 from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY
 from feyncalc_nn.regression.curve import MAX_CURVE_POINTS, optional_simulator, simulated
 from feyncalc_nn.regression.curve_theory import Theories, TheoryValues
 from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most
+from feyncalc_nn.regression.trust import Flags, Verdict
 from feyncalc_nn.trials.schedule import Schedule
 
-PARAMETERS = ("ridge", "depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual")
+OF_REGRESSION = ("ridge", "label_noise")
+OF_NETWORK = ("depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual")
+OF_PAIRWISE_KERNEL = ("gamma", "degree", "coef0")
+PARAMETERS = OF_REGRESSION + OF_NETWORK + OF_PAIRWISE_KERNEL
 OPTIMUM_RESOLUTION = 1e-3
 """How closely the optimum is located, as a share of the two steps of the grid around it."""
 FLAT = 1e-10
@@ -55,6 +60,8 @@ def scan(
     scheduler: str | None = None,
     checkpoint: PathLike | None = None,
     resume: PathLike | None = None,
+    label_noise: float = 0.0,
+    audit: bool = True,
 ) -> Scan:
     """An observable against one hyperparameter, with the optimum from theory alone.
 
@@ -67,12 +74,14 @@ def scan(
         network: A network, or a function that builds one from a value. With a function,
             ``parameter`` is only a name, so anything can be scanned, and a grid of integers is
             passed as integers and not refined.
-        parameter: "ridge", "depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2" or "residual".
+        parameter: "ridge" or "label_noise"; a network's "depth", "sigma_v2", "sigma_w2",
+            "sigma_u2", "sigma_b2" or "residual"; a pairwise kernel's "gamma", "degree" or "coef0".
         values: The grid.
         size: The number of training points.
         trials: Simulated training sets; by default none.
         ridge, observable, order, resummed, mean_shift, disorder, memory: As in ``learning_curve``.
         seed, jobs, tolerance, scheduler, checkpoint, resume: As in ``learning_curve``.
+        label_noise, audit: As in ``learning_curve``.
 
     Returns:
         Each theory at each value, the ``optimum``, and any simulation.
@@ -82,22 +91,29 @@ def scan(
     True
     """
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
-    theories = Theories(observable, order, disorder, mean_shift, resummed, schedule.seed, memory)
-    family = _family(task, network, ridge, parameter)
+    family = _family(task, network, {"ridge": ridge, "label_noise": label_noise}, parameter)
     size = _checks.integer("size", size, minimum=1)
-    grid = _grid(values, whole=parameter == "depth", as_given=callable(network))
+    grid = _grid(values, whole=parameter in ("depth", "degree"), as_given=callable(network))
     regressions = list(map(family, grid))
+    theories = Theories(
+        regressions, observable, order, disorder, mean_shift, resummed, schedule.seed, memory, audit
+    )
     counts = task.counts(size)
     simulator = optional_simulator(regressions, [size], observable, schedule, memory)
 
     predicted = _predict(theories, regressions, size)
     if not simulator:
         theories.require_some_result(predicted.theory)
-    if doubted := ", ".join(f"{value:g}" for value in theories.doubted(predicted, grid)):
-        theories.remarks.warn(
-            f"Order {theories.order} is not confirmed by the resummed theory at {parameter} = "
-            f"{doubted}; use the resummed values or the simulation there."
-        )
+    optimum = _optimum(theories, task, family, np.array(grid), size, predicted)
+    gain = _critical_gain(theories, network) if parameter == "sigma_w2" else None
+    simulation = simulated(simulator, theories.remarks)
+
+    def where(chosen: Flags) -> str:
+        return f"at {parameter} = " + ", ".join(f"{value:g}" for value in np.array(grid)[chosen])
+
+    verdict = theories.verdict(predicted, [size], simulation, where)
+    if optimum and verdict:
+        theories.remarks.warn(*_doubt_optimum(optimum, verdict, np.array(grid), parameter))
     return Scan(
         settings={
             **_fixed(regressions, None if callable(network) else parameter),
@@ -112,22 +128,25 @@ def scan(
         values=np.array(grid),
         theory=predicted.theory,
         valid=predicted.valid,
-        optimum=_optimum(theories, task, family, np.array(grid), size, predicted),
-        critical_gain=_critical_gain(theories, network) if parameter == "sigma_w2" else None,
-        simulation=simulated(simulator, theories.remarks),
+        optimum=optimum,
+        critical_gain=gain,
+        simulation=simulation,
+        trusted=verdict.trusted if verdict else None,
+        audit=verdict.audit if verdict else None,
         notes=theories.remarks.publish(),
     )
 
 
-def _family(task: Task, network: Any, ridge: float, parameter: str) -> Family:
+def _family(task: Task, network: Any, fixed: dict[str, Any], parameter: str) -> Family:
     if callable(network):
         if not isinstance(parameter, str):
             raise InputError(f"parameter must be a name, not {parameter!r}")
-        return lambda value: Regression(task, network(value), ridge)
-    regression = Regression(task, network, ridge)
-    if _checks.choice("parameter", parameter, PARAMETERS) == "ridge":
-        return lambda value: replace(regression, ridge=value)
-    check_network(network)
+        return lambda value: Regression(task, network(value), **fixed)
+    regression = Regression(task, network, **fixed)
+    if _checks.choice("parameter", parameter, PARAMETERS) in OF_REGRESSION:
+        return lambda value: replace(regression, **{parameter: value})
+    if not isinstance(network, Network | PairwiseKernel):
+        raise InputError(f"network must be a Network to scan its {parameter}, not {network!r}")
     return lambda value: replace(regression, kernel=network.replace(**{parameter: value}))
 
 
@@ -166,6 +185,7 @@ def _predict(theories: Theories, regressions: list[Regression], size: int) -> Th
         {key: np.concatenate([point.theory[key] for point in points]) for key in points[0].theory},
         np.concatenate(flags) if flags else None,
         points[0].settings,
+        cavities=[cavity for point in points for cavity in point.cavities],
     )
 
 
@@ -183,11 +203,9 @@ def _optimum(
         theories.remarks.note("There is no optimum: the theory is the same at every value.")
         return None
 
-    ideal = task.targets[task.test_index] if theories.observable == "mean" else None
-
-    def cost(value: Any) -> Any:
-        return np.nan_to_num(value if ideal is None else np.abs(value - ideal), nan=np.inf)
-
+    if not (cost := _cost(task, theories.observable)):
+        theories.remarks.note("There is no optimum: this mean has no one target. Scan the loss.")
+        return None
     best = int(np.argmin(cost(values)))
     seen = {grid[best].item(): float(values[best])}
 
@@ -211,6 +229,35 @@ def _optimum(
             "The best value is at an end of the range; a wider one may do better."
         )
     return Optimum(float(at), seen[at], key, interior)
+
+
+def _cost(task: Task, observable: str) -> Callable[[Any], Any] | None:
+    """What the optimum makes smallest, as a function of the observable."""
+    if observable != "mean":
+        return lambda value: np.nan_to_num(value, nan=np.inf)
+    if task.targets == VALUES or (task.test_index is None and task.targets != ONE_HOT):
+        return None
+    ideal = class_targets(task)[task.test_index or 0].max()
+    return lambda value: np.nan_to_num(np.abs(value - ideal), nan=np.inf)
+
+
+def _doubt_optimum(
+    optimum: Optimum, verdict: Verdict, grid: Floats, parameter: str
+) -> Iterator[str]:
+    """The optimum is as good as the values on either side of it, and as any that beats them."""
+    found, cost = verdict.evidence, _cost(verdict.standard.task, verdict.standard.observable)
+    assert cost is not None
+    near, best = beside(grid, optimum.at), np.argmin(cost(found.value))
+    simulated = bool(np.isfinite(found.value[best]))
+    if not verdict.trusted[near].all() or (simulated and not verdict.trusted[best]):
+        instead = (
+            f" The best simulated value is {found.value[best]:.3g} ± {found.error[best]:.2g}, "
+            f"at {parameter} = {grid[best]:g}."
+        )
+        yield (
+            "The optimum is not trusted, as the theory is not trusted near it."
+            + instead * simulated
+        )
 
 
 def _critical_gain(theories: Theories, network: Any) -> float | None:

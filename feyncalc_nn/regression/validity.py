@@ -3,12 +3,13 @@
 The size of the last correction is no guide, because a series can fail while its terms are small.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from feyncalc_nn._arrays import Floats
+from feyncalc_nn.data.pool import target_scale
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.regression.cavity.report import CavityCurve
 
@@ -25,8 +26,7 @@ _ROUNDING = 1e-12
 
 def allowed_gap(cavity: CavityCurve, *, observable: str, task: Task) -> Floats:
     """By how much a trusted series may differ from the cavity value, at each size."""
-    # Half the range of the targets, which is 1 for ±1; their size if they are all equal.
-    scale, value = np.ptp(task.targets) / 2 or abs(task.targets[0]), cavity.value
+    scale, value = target_scale(task), cavity.value
     if observable == "mean":
         few = (cavity.sizes <= 2) & (cavity.settings["method"] == "pool-free")
         return np.where(few, SMALL_SIZE_GAP, GAP) * scale
@@ -45,14 +45,23 @@ def is_valid(
     return gap <= allowed_gap(cavity, observable=observable, task=task)
 
 
-def validity_warning(sizes: Sequence[int], doubted: Sequence[int], order: int) -> str:
-    """One sentence on where the series fails, and what to use instead."""
-    ascending, failing = sorted(set(sizes)), sorted(set(doubted))
-    if len(failing) > 1 and failing == ascending[-len(failing) :]:
-        where = f"from D = {failing[0]} on"
-    else:
-        where = "at D = " + ", ".join(map(str, failing))
-    return (
-        f"The series through order {order} is not reliable {where}: the self-consistent theory "
-        "does not confirm it. Use the resummed curve or the simulation there."
-    )
+def validity_warnings(
+    order: int, invalid: NDArray[np.bool_], trusted: NDArray[np.bool_], where: Callable[..., str]
+) -> Iterator[str]:
+    """Where the series fails, and what to use instead. ``where`` names some of the points."""
+    start = f"The series through order {order} is not reliable"
+    if (refuted := invalid & trusted).any():
+        yield (
+            f"{start} {where(refuted)}: the self-consistent theory does not confirm it. "
+            "Use the resummed curve or the simulation there."
+        )
+    if (unconfirmed := invalid & ~trusted).any():
+        yield f"{start} {where(unconfirmed)}: no trusted theory confirms it. Simulate there."
+
+
+def at_sizes(sizes: Sequence[int], chosen: NDArray[np.bool_]) -> str:
+    """Where on a curve the ``chosen`` points are."""
+    ascending, picked = sorted(set(sizes)), sorted(set(np.array(sizes)[chosen].tolist()))
+    if len(picked) > 1 and picked == ascending[-len(picked) :]:
+        return f"from D = {picked[0]} on"
+    return "at D = " + ", ".join(map(str, picked))

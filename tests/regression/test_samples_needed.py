@@ -23,7 +23,7 @@ def curve(task, sizes, observable, ridge):
     [(TASK, "loss", 0.4), (TASK, "error", 0.1), (POOL, "loss", 0.75)],
 )
 def test_the_answer_is_the_last_crossing_of_the_whole_curve(task, observable, target):
-    answer = fc.samples_needed(task, ridge=0.5, target=target, observable=observable)
+    answer = fc.samples_needed(task, ridge=0.5, target=target, observable=observable, audit=False)
     values = curve(task, range(1, 99), observable, 0.5)
     assert answer.reached
     assert answer.size == np.flatnonzero(values > target)[-1] + 2
@@ -63,7 +63,8 @@ def test_a_target_below_the_floor_gives_the_floor():
 
 def test_the_search_ends_where_the_pool_or_the_memory_does():
     assert fc.samples_needed(POOL, ridge=0.5, target=1e-3).largest == 98
-    answer = fc.samples_needed(fc.Pool(*blobs([128, 128])), ridge=0.5, target=1e-3, memory=2**20)
+    pool = fc.Pool(*blobs([128, 128]))
+    answer = fc.samples_needed(pool, ridge=0.5, target=1e-3, memory=2**20, audit=False)
     assert answer.largest == 126
     assert "2 subsamples of 128 points" in answer.notes[0]
 

@@ -74,7 +74,7 @@ def test_a_function_gets_integers_if_it_is_given_them():
 
 
 def test_one_warning_names_the_values_where_the_series_fails():
-    with pytest.warns(fc.ReliabilityWarning, match="at ridge = 0.01;") as caught:
+    with pytest.warns(fc.ReliabilityWarning, match="at ridge = 0.01:") as caught:
         scan = fc.scan(fc.SyntheticTask(0.6), parameter="ridge", values=[0.01, 100], size=100)
     assert (scan.valid.tolist(), len(caught)) == ([False, True], 1)
 

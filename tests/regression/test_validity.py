@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ import feyncalc_nn as fc
 from feyncalc_nn.regression.cavity.curve import cavity_curve
 from feyncalc_nn.regression.definition import Regression
 from feyncalc_nn.regression.series.perturbative import series_terms
-from feyncalc_nn.regression.validity import is_valid, validity_warning
+from feyncalc_nn.regression.validity import at_sizes, is_valid, validity_warnings
 
 LINEAR = fc.Network()
 
@@ -75,8 +77,12 @@ def test_nothing_is_trusted_without_both_values():
     assert is_valid(series, curve, observable="mean", task=task).tolist() == [False, False, True]
 
 
-def test_the_warning_says_where_and_what_to_use():
-    text = validity_warning([400, 4, 100], [400, 100], 2)
-    assert "order 2 is not reliable from D = 100 on" in text
-    assert "resummed" in text
-    assert "at D = 4, 400:" in validity_warning([4, 100, 400], [4, 400], 1)
+def test_the_warning_says_where_and_recommends_only_what_is_trusted():
+    sizes, invalid = [400, 4, 100, 10], np.array([True, True, True, False])
+    trusted = np.array([True, False, True, True])
+    refuted, unconfirmed = validity_warnings(2, invalid, trusted, partial(at_sizes, sizes))
+    assert "order 2 is not reliable from D = 100 on" in refuted
+    assert "Use the resummed curve" in refuted
+    assert "at D = 4:" in unconfirmed
+    assert "resummed" not in unconfirmed
+    assert at_sizes([4, 100, 400], np.array([True, False, True])) == "at D = 4, 400"

@@ -1,0 +1,97 @@
+"""The size at which a simulated curve crosses a target, to check the theory's answer."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feyncalc_nn._arrays import Floats
+from feyncalc_nn.regression.audit import FEWEST_TRIALS, Audit
+from feyncalc_nn.regression.definition import Regression
+from feyncalc_nn.trials.tally import Tally
+
+SECONDS = 2.0
+"""The predicted time of one pass over the sizes, unless the fewest trials take longer."""
+_RATIO = 1.15
+_REACH = 1.6
+"""How far beyond a crossing the target is seen to hold."""
+_MARGIN = 2
+"""The standard errors that the range allows for."""
+_NARROW, _DECISIVE_TRIALS = 1.06, 200
+
+
+@dataclass(frozen=True)
+class SimulatedCurve:
+    """A loss or an error at ascending sizes, with its standard error."""
+
+    sizes: NDArray[np.int64]
+    value: Floats
+    error: Floats
+
+    def at(self, size: int) -> tuple[float, float]:
+        """The value and its error, interpolated."""
+        value, error = (float(np.interp(size, self.sizes, y)) for y in (self.value, self.error))
+        return value, error
+
+    def range(self, target: float) -> tuple[int, int | None] | None:
+        """From the last size that surely misses the target, to the last that may miss it."""
+        low = self._crossing(self.value - _MARGIN * self.error, target)
+        high = self._crossing(self.value + _MARGIN * self.error, target)
+        return None if low is None else (low, high)
+
+    def size(self, target: float) -> int | None:
+        """The best estimate. Among the sizes in doubt, one that misses by chance does not count."""
+        if not (bounds := self.range(target)):
+            return None
+        met = np.flatnonzero((self.sizes >= bounds[0]) & (self.value <= target))
+        return self._crossing(self.value[: met[0] + 1], target) if met.size else None
+
+    def _crossing(self, values: Floats, target: float) -> int | None:
+        """The size from which ``values`` stay at or below the target."""
+        if not (missed := np.flatnonzero(values > target)).size:
+            return int(self.sizes[0])
+        if (last := missed[-1]) == len(values) - 1:
+            return None
+        share = (values[last] - target) / (values[last] - values[last + 1])
+        return math.ceil(self.sizes[last] + share * (self.sizes[last + 1] - self.sizes[last]))
+
+
+def simulate_around(
+    regression: Regression,
+    observable: str,
+    target: float,
+    *,
+    guess: int,
+    largest: int,
+    skipped: set[int],
+    seed: int,
+    memory: int,
+) -> SimulatedCurve | str:
+    """From one point to beyond ``guess``, and on until the target holds; or the reason why not.
+
+    Nested training sets give all the sizes of a pass from one factorisation.
+    """
+    top = guess
+    while True:
+        top = min(math.ceil(_REACH * top) + 2, largest)
+        steps = math.ceil(math.log(top, _RATIO))
+        sizes = sorted(set(np.geomspace(1, top, steps + 1).round().astype(int).tolist()) - skipped)
+        audit = Audit([regression], sizes, observable, seed=seed, memory=memory, seconds=SECONDS)
+
+        def curve(tally: Tally, sizes: list[int] = audit.sizes) -> SimulatedCurve:
+            return SimulatedCurve(np.array(sizes), tally.value[0], tally.error[0])
+
+        def settled(tally: Tally) -> bool:
+            low, high = curve(tally).range(target) or (1, 1)
+            return tally.count.min() >= _DECISIVE_TRIALS and (high or math.inf) <= _NARROW * low
+
+        tally = None
+        if audit.sizes == sizes:
+            tally = audit.run(sizes, audit.seconds, settled, fewest=FEWEST_TRIALS)
+        if tally is None:
+            return audit.refusal
+        found = curve(tally)
+        _, high = found.range(target) or (None, None)
+        if high or top == largest:
+            return found

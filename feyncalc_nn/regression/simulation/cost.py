@@ -1,0 +1,69 @@
+"""The time that trials take, predicted from their sizes so that no result depends on a clock.
+
+The constants are seconds on one core of the machine in docs/performance.md.
+"""
+
+from feyncalc_nn.data.mixture import GaussianMixture
+from feyncalc_nn.kernels.activations.duals import CLOSED_FORMS
+from feyncalc_nn.kernels.layers import Activation, leaves
+from feyncalc_nn.kernels.protocol import Kernel, input_form
+from feyncalc_nn.regression.simulation.trials import RegressionTrials
+
+_CALL = 2e-5
+"""Drawing one class, or solving for one regression, however small."""
+_MULTIPLY = 1e-10
+"""One multiplication and addition inside BLAS."""
+_PASS = 5e-9
+"""Moving one number through a few NumPy operations."""
+_CLOSED_FORM, _QUADRATURE = 2e-8, 4e-7
+"""One entry through one activation."""
+
+
+def setup_seconds(experiment: RegressionTrials) -> float:
+    """For ``prepare``, which may evaluate the kernel on a pool."""
+    task = experiment.problem.task
+    if not experiment.dual or not (_is_cached(experiment) or experiment.averaged):
+        return 0.0
+    points = sum(map(len, getattr(task, "members", ())))
+    return points**2 / 2 * sum(_entry_seconds(k, task.dim or 0) for k in experiment.kernels)
+
+
+def trial_seconds(experiment: RegressionTrials) -> float:
+    """For one trial of every regression."""
+    problem, tested = experiment.problem, experiment.draws.test_points
+    dim, cases, cached = problem.task.dim or 0, len(problem.regressions), _is_cached(experiment)
+    inputs = (sum(experiment.draws.counts) + tested) * dim
+    seconds = _CALL * len(problem.task.classes)
+    if isinstance(problem.task, GaussianMixture):
+        seconds += inputs * (3 * _PASS + dim * _MULTIPLY)
+    elif not cached or experiment.primal:
+        seconds += inputs * _PASS
+    entry = sum(_PASS if cached else _entry_seconds(k, dim) for k in experiment.kernels)
+    for chain in experiment.dual + experiment.primal:
+        size, steps = int(chain.sizes[-1]), len(chain.sizes)
+        columns = steps * problem.outputs
+        probes = size if problem.observable == "training-loss" else tested
+        solved = columns + 2 * tested * (problem.observable == "posterior-variance")
+        if chain in experiment.dual:
+            seconds += size * (size / 2 + tested) * entry
+            fit = _CALL + size**2 * (_PASS / 2 + (size / 4 + solved) * _MULTIPLY)
+            fit += probes * size * (_PASS / 2 + columns * _MULTIPLY)
+        else:
+            fit = steps * (_CALL + dim**2 * (_PASS + dim / 4 * _MULTIPLY))
+            fit += dim * ((size + solved) * dim + probes * columns) * _MULTIPLY
+        seconds += cases * (fit + 6 * probes * columns * _PASS)
+    return seconds * (1 + experiment.twins)
+
+
+def _is_cached(experiment: RegressionTrials) -> bool:
+    return getattr(experiment.matrices, "cached", False)
+
+
+def _entry_seconds(kernel: Kernel, dim: int) -> float:
+    if input_form(kernel):
+        return _CLOSED_FORM + 10 * dim * _MULTIPLY
+    layers = [
+        leaf for leaf in leaves(getattr(kernel, "layers", ())) if isinstance(leaf, Activation)
+    ]
+    mapped = sum(_CLOSED_FORM if leaf.function in CLOSED_FORMS else _QUADRATURE for leaf in layers)
+    return _CLOSED_FORM + dim * _MULTIPLY / 2 + mapped

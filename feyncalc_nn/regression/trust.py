@@ -1,0 +1,188 @@
+"""Whether the cavity theory can be relied on: where a simulation confirms it.
+
+Near-copies, tight clusters and outliers break the theory, and nothing in its own solution shows
+that. So on a pool or a mixture a value is trusted only on the evidence of trials.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feyncalc_nn._arrays import Floats
+from feyncalc_nn.curves.comparison import Estimate
+from feyncalc_nn.data.pool import Pool, target_scale
+from feyncalc_nn.data.task import Task, data_settings
+from feyncalc_nn.regression.audit import Audit, budget, needs_audit
+from feyncalc_nn.regression.cavity.report import CavityCurve
+from feyncalc_nn.regression.definition import Regression
+from feyncalc_nn.trials.tally import Tally
+
+Flags = NDArray[np.bool_]
+
+TOLERANCE = 0.01
+"""In units of the targets' scale, or of its square for a loss or a variance."""
+RELATIVE_TOLERANCE = 0.2
+"""A small loss or variance must also be right to this share of itself."""
+POSTERIOR_TOLERANCE = 0.02
+"""The posterior variance has the kernel's units, so it has only a share."""
+GROSS = 5
+"""So many tolerances must be ruled out by three standard errors."""
+REGRESSION_LOSS_TOLERANCE = 0.05
+"""A continuous or one-hot loss must be within this share, by two standard errors."""
+SLACK = 0.5
+"""The standard errors by which a measured gap may exceed the tolerance."""
+DECISIVE_TRIALS = 200
+"""Fewer may not have met the rare training sets that carry a heavy tail."""
+_ROUNDING = 1e-9
+_UNEVEN_SCALES = 10
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What it takes to confirm or to refute some values of the theory."""
+
+    theory: Floats
+    observable: str
+    task: Task
+
+    @property
+    def tolerance(self) -> Floats:
+        scale = target_scale(self.task)
+        if self.observable in ("mean", "error"):
+            return np.full(
+                self.theory.shape, TOLERANCE * (scale if self.observable == "mean" else 1)
+            )
+        if self.observable == "posterior-variance":
+            return POSTERIOR_TOLERANCE * self.theory
+        relative = RELATIVE_TOLERANCE * self.theory + _ROUNDING * scale**2
+        return np.minimum(TOLERANCE * scale**2, relative)
+
+    def refuted(self, found: Estimate) -> Flags:
+        return abs(found.value - self.theory) > self.tolerance + 3 * found.error
+
+    def confirmed(self, found: Estimate, slack: float = SLACK) -> Flags:
+        gap, error, tolerance = abs(found.value - self.theory), found.error, self.tolerance
+        close = (gap <= tolerance + slack * error) & (gap + 3 * error <= GROSS * tolerance)
+        if self.observable == "loss" and isinstance(self.task.targets, str):
+            close &= gap + 2 * error <= REGRESSION_LOSS_TOLERANCE * found.value
+        return close
+
+    def settled(self, found: Estimate) -> Flags:
+        """Where more trials would hardly change the verdict."""
+        clear = self.confirmed(found, slack=-2.5) | (found.error <= self.tolerance / 12)
+        enough = (found.trials or 0) >= DECISIVE_TRIALS
+        return (enough & (clear | self.refuted(found))) | np.isnan(self.theory)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """For each size of the first regression, then of the next, and so on.
+
+    Attributes:
+        trusted: Whether the cavity value can be relied on.
+        evidence: The simulated value that decided it, or NaN.
+        audit: The audit's own values, if it found any.
+        obstacle: Why a point may have no evidence, as a clause; None if none was asked for.
+    """
+
+    standard: Standard
+    trusted: Flags
+    evidence: Estimate
+    audit: Estimate | None
+    obstacle: str | None
+
+    def warnings(self, where: Callable[[Flags], str]) -> Iterator[str]:
+        """``where`` names some points, as in "at D = 4, 10"."""
+        standard, found = self.standard, self.evidence
+        failed = np.isfinite(standard.theory) & ~self.trusted
+        gap = abs(found.value - standard.theory)
+        noisy = failed & (gap <= 2 * found.error) & ~standard.confirmed(found)
+        if (off := failed & (gap > 2 * found.error) & ~standard.confirmed(found)).any():
+            worst = np.arange(len(gap)) == np.argmax(np.where(off, gap / standard.tolerance, -1))
+            (value,), (error,), (theory,) = (
+                v[worst] for v in (found.value, found.error, standard.theory)
+            )
+            there = where(worst) if off.sum() > 1 else "there"
+            yield (
+                f"The resummed value is not trusted {where(off)}: it is {theory:.3g} {there}, and "
+                f"a simulation gives {value:.3g} ± {error:.2g}.{_scaling_hint(standard.task)}"
+            )
+        if noisy.any():
+            hint = "" if off.any() else _scaling_hint(standard.task)
+            yield (
+                f"The resummed value is not trusted {where(noisy)}: the simulation is too noisy "
+                f"to confirm it. More trials would decide.{hint}"
+            )
+        if self.obstacle and (unchecked := failed & np.isnan(found.value)).any():
+            yield f"The resummed value is not trusted {where(unchecked)}: {self.obstacle}."
+
+
+def judge(
+    regressions: Sequence[Regression],
+    sizes: Sequence[int],
+    observable: str,
+    cavities: Sequence[CavityCurve],
+    simulation: Estimate | None,
+    *,
+    audit: bool,
+    seed: int,
+    memory: int,
+) -> Verdict:
+    """Compare each regression's cavity curve with the simulation, and audit what is left open."""
+    standard = Standard(
+        np.concatenate([c.value for c in cavities]), observable, regressions[0].task
+    )
+    nothing = np.full(len(standard.theory), np.nan)
+    evidence = simulation or Estimate(nothing, nothing)
+    doubted = np.concatenate([cavity.doubted for cavity in cavities]) | np.isnan(standard.theory)
+    trusted = ~doubted & ~standard.refuted(evidence)
+    if not any(map(needs_audit, regressions)):
+        return Verdict(standard, trusted, evidence, None, None)
+
+    audited, obstacle = None, None
+    unsettled = ~(standard.settled(evidence) | standard.refuted(evidence))
+    if audit and unsettled.any() and not evidence.interrupted:
+        obstacle = "the audit was interrupted"
+        # Ctrl-C must not cost the trials that have been finished.
+        with suppress(*[KeyboardInterrupt] if simulation else []):
+            wanted = np.array(sizes)[unsettled.reshape(len(regressions), -1).any(axis=0)].tolist()
+            seconds = budget(sum(cavity.work for cavity in cavities))
+            run = Audit(regressions, wanted, observable, seed=seed, memory=memory, seconds=seconds)
+            value, error, trials = _audited(run, standard, sizes)
+            obstacle = "an audit would take longer than the theory; ask for trials to check it"
+            obstacle = f"it cannot be simulated, as {run.refusal}" if run.refusal else obstacle
+            audited = Estimate(value, error) if trials.any() else None
+            better = unsettled & (trials > (evidence.trials or 0))
+            evidence = Estimate(*np.where(better, (value, error), (evidence.value, evidence.error)))
+    return Verdict(standard, trusted & standard.confirmed(evidence), evidence, audited, obstacle)
+
+
+def _audited(audit: Audit, standard: Standard, sizes: Sequence[int]) -> Floats:
+    """Values, errors and trials. Each size has an equal share of what the smaller ones left."""
+    theory = standard.theory.reshape(audit.cases, len(sizes))
+    found = np.full((3, *theory.shape), np.nan)
+    found[2] = 0
+    for done, size in enumerate(audit.sizes):
+        own = Standard(theory[:, sizes.index(size)], standard.observable, standard.task)
+
+        def settled(tally: Tally, own: Standard = own) -> bool:
+            so_far = Estimate(tally.value[:, 0], tally.error[:, 0], int(tally.count.min()))
+            return bool(own.settled(so_far).all())
+
+        if tally := audit.run([size], audit.seconds / (len(audit.sizes) - done), settled):
+            found[:, :, np.equal(sizes, size)] = tally.value, tally.error, tally.count
+    return found.reshape(3, -1)
+
+
+def _scaling_hint(task: Task) -> str:
+    if not isinstance(task, Pool) or data_settings(task)["preprocess"] != "none":
+        return ""
+    if task.inputs is None or task.norms.max() <= _UNEVEN_SCALES * np.median(task.norms):
+        return ""
+    return (
+        " A few rows are far larger than the rest: try --preprocess standardise, or take "
+        "logarithms of features with heavy tails."
+    )
