@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from feyncalc_nn import __version__
-from feyncalc_nn.cli import committee, curve, derive, dynamics, spectral, verify
+from feyncalc_nn.cli import committee, curve, derive, dynamics, scan, spectral, verify
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.command("derive")(derive.command)
 app.command("curve")(curve.command)
+app.command("scan")(scan.command)
 app.command("verify")(verify.command)
 app.command("spectral")(spectral.command)
 app.command("committee")(committee.command)

@@ -1,34 +1,64 @@
-"""From the options of ``feyncalc-nn curve`` to a task and a network."""
+"""From the options of ``curve`` and ``scan`` to a task, a kernel and the other arguments."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import feyncalc_nn as fc
+from feyncalc_nn import _checks
 from feyncalc_nn.cli.common import numbers, words
+from feyncalc_nn.cli.curve_output import run_curve
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 if TYPE_CHECKING:
+    from feyncalc_nn.curves.result import Result
     from feyncalc_nn.data.task import Task
     from feyncalc_nn.kernels.network import Network
+    from feyncalc_nn.kernels.protocol import Kernel
 
 DEFAULT_SIZES = (4, 10, 20, 50, 100)
-_TABLE_OPTIONS = ("label_column", "ignore_columns", "header_row", "decimal", "encoding")
+GIBIBYTE = 2**30
+_FILE_OPTIONS = (
+    *("label_column", "ignore_columns", "header_row", "decimal", "encoding"),
+    *("sheet", "split", "missing", "gram"),
+)
+_PASSED_ON = (
+    *("ridge", "label_noise", "order", "resummed", "audit", "mean_shift", "disorder"),
+    *("trials", "seed", "jobs", "tolerance", "scheduler", "checkpoint", "resume"),
+)
 _LAYER_OPTIONS = ("sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual", "kernel")
+
+
+def run(compute: Callable[[], "Result"], options: Mapping[str, Any]) -> None:
+    """Compute, save and print a result, as the options say."""
+    files = {name: options[name] for name in ("output", "plot", "checkpoint", "resume")}
+    inputs = tuple(Path(options[name]) for name in ("data", "gram") if options[name] is not None)
+    run_curve(compute, as_json=options["as_json"], inputs=inputs, **files)
+
+
+def arguments(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that ``learning_curve`` and ``scan`` have in common."""
+    from feyncalc_nn.regression.definition import check_ridge
+
+    check_ridge(options["ridge"])  # Before the data are read.
+    gibibytes = _checks.real("--memory", options["memory"], positive=True, maximum=GIBIBYTE)
+    return {name: options[name] for name in _PASSED_ON} | {"memory": int(gibibytes * GIBIBYTE) or 1}
 
 
 def make_task(options: Mapping[str, Any]) -> "Task":
     """The task. An option that does not apply to the kind of data is refused, never ignored."""
     data, preprocess, gaussianise = options["data"], options["preprocess"], options["gaussianise"]
     roles = {"test_class": options["test_class"]}
-    for name in ("targets", "fractions"):
-        roles[name] = None if options[name] is None else numbers(f"--{name}", options[name])
+    roles["targets"] = _targets(options["targets"])
+    roles["fractions"] = _numbers_if_given("--fractions", options["fractions"])
     labels = None if options["classes"] is None else words("--classes", options["classes"])
     shape = {name: options[name] for name in ("p", "dim") if options[name] is not None}
-    table = {name: options[name] for name in _TABLE_OPTIONS}
+    table = {name: options[name] for name in _FILE_OPTIONS if options[name] is not None}
     if data == "synthetic":
         given = {
-            **{f"--{name.replace('_', '-')}": value is not None for name, value in table.items()},
+            **dict.fromkeys(map(_flag, table), True),
+            "--targets values": roles["targets"] == "values",
             "--classes": labels not in (None, ["0", "1"]),
             "--preprocess": preprocess != "none",
             "--gaussianise": gaussianise,
@@ -41,13 +71,46 @@ def make_task(options: Mapping[str, Any]) -> "Task":
         return fc.SyntheticTask(**shape, **roles)
     for name in shape:
         raise InputError(f"--{name} belongs to the synthetic task, not to --data {data}")
-    if (ignored := table["ignore_columns"]) is not None:
+    if (ignored := table.get("ignore_columns")) is not None:
         table["ignore_columns"] = [] if ignored == "none" else words("--ignore-columns", ignored)
     pool = fc.load_data(data, classes=labels, preprocess=preprocess, **roles, **table)
     return fc.GaussianMixture.fit(pool) if gaussianise else pool
 
 
-def make_network(options: Mapping[str, Any]) -> "Network":
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _numbers_if_given(flag: str, text: str | None) -> list[float] | None:
+    return None if text is None else numbers(flag, text)
+
+
+def _targets(text: str | None) -> list[float] | str | None:
+    if text in ("one-hot", "values"):
+        return text
+    try:
+        return _numbers_if_given("--targets", text)
+    except InputError as error:
+        raise InputError(f"{error}; it may also be one-hot or values") from None
+
+
+def make_kernel(options: Mapping[str, Any]) -> "Kernel":
+    """The kernel. An option of another kind of kernel is refused, never ignored."""
+    name, pairwise = options["kernel"], {key: options[key] for key in ("gamma", "degree", "coef0")}
+    if name in ("nngp", "ntk"):
+        for key in (key for key, value in pairwise.items() if value is not None):
+            raise InputError(f"--{key} needs --kernel rbf, laplace or polynomial")
+        return _make_network(options)
+    from feyncalc_nn.kernels.pairwise import PairwiseKernel
+
+    kernel, plain = PairwiseKernel(name, **pairwise), fc.Network().settings()
+    for key in ("depth", "activation", *_LAYER_OPTIONS):
+        if key != "kernel" and options[key] not in (None, plain[key]):
+            raise InputError(f"{_flag(key)} belongs to a network, not to --kernel {name}")
+    return kernel
+
+
+def _make_network(options: Mapping[str, Any]) -> "Network":
     """The network, with a warning for each option that the default depth leaves without effect."""
     depth, activation = options["depth"], options["activation"]
     layers = {name: options[name] for name in _LAYER_OPTIONS}

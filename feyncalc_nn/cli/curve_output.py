@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -16,7 +16,7 @@ from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.trials.termination import sigterm_as_ctrl_c
 
 if TYPE_CHECKING:
-    from feyncalc_nn.curves.curve import Curve
+    from feyncalc_nn.curves.result import Result
 
 INTERRUPTED = 130
 
@@ -45,7 +45,7 @@ Plot = Annotated[
 ]
 
 
-def run_with_options(compute: Callable[..., "Curve"], options: dict[str, Any]) -> None:
+def run_with_options(compute: Callable[..., "Result"], options: dict[str, Any]) -> None:
     """``run_curve`` where each of a command's ``options`` is for output or is an argument."""
     outputs = {name: options.pop(name) for name in ("as_json", "output", "plot")}
     stores = {name: options[name] for name in ("checkpoint", "resume")}
@@ -54,7 +54,7 @@ def run_with_options(compute: Callable[..., "Curve"], options: dict[str, Any]) -
 
 @sigterm_as_ctrl_c()
 def run_curve(
-    compute: Callable[[], "Curve"],
+    compute: Callable[[], "Result"],
     *,
     as_json: bool,
     output: Path | None,
@@ -90,7 +90,11 @@ def run_curve(
         if as_json:
             print_json(curve.to_dict())
         else:
-            print(replace(curve, notes=tuple(n for n in curve.notes if n not in said_apart)))
+            print(
+                replace(
+                    cast(Any, curve), notes=tuple(n for n in curve.notes if n not in said_apart)
+                )
+            )
         sys.stdout.flush()
         for message, category in warned.items():
             warnings.warn(message, category, stacklevel=1)

@@ -1,0 +1,49 @@
+"""``feyncalc-nn scan``: an observable against one hyperparameter, and its best value."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import feyncalc_nn as fc
+from feyncalc_nn.cli import curve_output as shared
+from feyncalc_nn.cli.common import numbers
+from feyncalc_nn.cli.curve_input import arguments, make_kernel, make_task, run
+from feyncalc_nn.cli.curve_options import OBSERVABLES, option, with_shared_options
+
+if TYPE_CHECKING:
+    from feyncalc_nn.curves.scan import Scan
+
+
+@with_shared_options
+def command(
+    *,
+    parameter: Annotated[
+        str, option("The option to vary, such as ridge, gamma, depth or sigma-w2.", "NAME")
+    ],
+    values: Annotated[str, option("The values that it takes.", "LIST")],
+    size: Annotated[int, option("Training points, all classes together.")],
+    observable: Annotated[str, option(OBSERVABLES, "NAME")] = "loss",
+    trials: shared.Trials = 0,
+    **options: Any,
+) -> None:
+    """Vary one hyperparameter at a fixed size, and find its best value.
+
+    \b
+    Examples:
+      feyncalc-nn scan --parameter ridge --values 0.01,0.1,1,10 --size 40
+      feyncalc-nn scan --parameter sigma-w2 --values 0.5,1,2,4 --size 20 --depth 6
+      feyncalc-nn scan --data my.csv --test-class all --kernel rbf --parameter gamma
+          --values 0.01,0.1,1 --size 100
+    """
+
+    def compute() -> "Scan":
+        name, grid = parameter.replace("-", "_"), numbers("--values", values)
+        given = arguments(options | {"trials": trials})
+        # The options of the hidden layers do have an effect if the depth is what varies.
+        kernel = make_kernel(
+            options | ({"depth": options["depth"] or 0} if name == "depth" else {})
+        )
+        task = make_task(options)
+        return fc.scan(
+            task, kernel, parameter=name, values=grid, size=size, observable=observable, **given
+        )
+
+    run(compute, options)
