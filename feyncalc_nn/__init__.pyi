@@ -36,6 +36,7 @@ from .kernels.layers import Activation as Activation
 from .kernels.layers import Dense as Dense
 from .kernels.layers import Residual as Residual
 from .kernels.network import Network as Network
+from .kernels.pairwise import PairwiseKernel as PairwiseKernel
 from .regression.curve import learning_curve as learning_curve
 from .regression.moments.base import KernelMoments as KernelMoments
 from .regression.moments.kernel import kernel_moments as kernel_moments

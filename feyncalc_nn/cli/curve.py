@@ -42,7 +42,8 @@ def command(
 
     def compute() -> "Curve":
         listed = None if sizes is None else _checks.sizes(numbers("--sizes", sizes))
-        given = arguments(options) | {"observable": _observable(observable, target, options)}
+        given = arguments(options)
+        given["observable"] = _observable(observable, target, options)
         kernel, task = make_kernel(options), make_task(options)
         points = listed or default_sizes(task)
         needed = None if target is None else _samples_needed(task, kernel, points, target, given)

@@ -101,9 +101,7 @@ def make_kernel(options: Mapping[str, Any]) -> "Kernel":
         for key in (key for key, value in pairwise.items() if value is not None):
             raise InputError(f"--{key} needs --kernel rbf, laplace or polynomial")
         return _make_network(options)
-    from feyncalc_nn.kernels.pairwise import PairwiseKernel
-
-    kernel, plain = PairwiseKernel(name, **pairwise), fc.Network().settings()
+    kernel, plain = fc.PairwiseKernel(name, **pairwise), fc.Network().settings()
     for key in ("depth", "activation", *_LAYER_OPTIONS):
         if key != "kernel" and options[key] not in (None, plain[key]):
             raise InputError(f"{_flag(key)} belongs to a network, not to --kernel {name}")

@@ -55,7 +55,7 @@ def draw(
             for key, look in looks.items():
                 _draw_line(below, x, result.theory[key] - simulated.value, look)
     if (audit := result.shown_audit) is not None:
-        bars = main.errorbar(x, audit.value, audit.error, **style.points(color) | {"fmt": "s"})
+        bars = main.errorbar(x, audit.value, audit.error, **style.points(color, "s"))
         entries.append((bars, "audit simulation"))
     if "resummed" in keys and result.trusted is not None:
         values = result.theory["resummed"]

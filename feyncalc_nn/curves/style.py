@@ -64,11 +64,11 @@ def line(key: str, keys: list[str], color: Any) -> dict[str, Any]:
     return {"color": shade if color is None else color, "linestyle": dashes, "linewidth": 1.5}
 
 
-def points(color: Any) -> dict[str, Any]:
+def points(color: Any, marker: str = "o") -> dict[str, Any]:
     """The look of simulated values. The markers are open, so that short error bars show."""
     return {
         "color": "black" if color is None else color,
-        "fmt": "o",
+        "fmt": marker,
         "markersize": 4,
         "markerfacecolor": "none",
         "markeredgewidth": 0.9,
