@@ -15,6 +15,7 @@ from feyncalc_nn.data.synthetic import SyntheticTask
 from feyncalc_nn.data.task import ONE_HOT, VALUES, Task, class_targets, tested_classes
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.network import Network
+from feyncalc_nn.kernels.perceptron import Perceptron
 from feyncalc_nn.kernels.protocol import Kernel, check_kernel, for_inputs
 
 LINEAR_REGRESSION: Network = Network()
@@ -23,6 +24,10 @@ OBSERVABLES = ("mean", *VARIANCES, "posterior-variance", "loss", "training-loss"
 NO_POSTERIOR = (
     "the posterior-variance has no meaning at a finite time: gradient flow follows the mean "
     "prediction alone. Leave the time out, or choose another observable"
+)
+WITH_WIDTH = (
+    "time and width cannot be combined: a finite width describes a Bayesian network at "
+    "equilibrium, and a time the gradient flow of a fixed kernel"
 )
 _FINITE_TIMES = 1e100
 
@@ -34,6 +39,8 @@ class Regression:
     It is checked when it is made, and by ``dataclasses.replace``, so no receiver checks it again.
     ``label_noise`` is the variance of the Gaussian noise on each training target. At a finite
     ``time``, y* is that of gradient flow, K_*α [(1 − exp(−(K + ridge) t))/(K + ridge)]_αβ y_β.
+    With a ``width``, y* is the posterior mean of a network of that many units in each hidden layer,
+    and the ridge is the variance of the noise that it assumes.
     """
 
     task: Task
@@ -41,6 +48,7 @@ class Regression:
     ridge: float
     label_noise: float = 0.0
     time: float = math.inf
+    width: int | None = None
 
     def __post_init__(self) -> None:
         check_task(self.task)
@@ -50,6 +58,26 @@ class Regression:
             label_noise=_checks.real("label_noise", self.label_noise, minimum=0),
             time=check_time(self.time),
         )
+        if self.width is not None:
+            vars(self)["width"] = self.perceptron.width
+            self._check_bayesian()
+
+    def _check_bayesian(self) -> None:
+        if self.stops_early:
+            raise InputError(WITH_WIDTH)
+        if not self.ridge:
+            raise InputError("with a width, ridge is the noise's variance, and must be positive")
+        if self.label_noise:
+            raise InputError("width is not available with label_noise")
+        if isinstance(self.task.targets, str):
+            raise InputError(
+                f"width needs one target for each class, and not targets {self.task.targets!r}"
+            )
+
+    @property
+    def perceptron(self) -> Perceptron:
+        """The network at its finite width."""
+        return Perceptron.of(self.kernel, self.width)
 
     @property
     def stops_early(self) -> bool:
@@ -60,7 +88,8 @@ class Regression:
         task, network = self.task.settings(), self.kernel.settings()
         noise = {"label_noise": self.label_noise} if self.label_noise else {}
         time = {"time": self.time} if self.stops_early else {}
-        return {"task": task, "network": network, "ridge": self.ridge, **noise, **time}
+        width = {"width": self.width} if self.width else {}
+        return {"task": task, "network": network, "ridge": self.ridge, **noise, **time, **width}
 
 
 def kernel_on(task: Task, kernel: Any) -> Kernel:
@@ -72,6 +101,14 @@ def check_observable(observable: Any, task: Task) -> str:
     if _checks.choice("observable", observable, OBSERVABLES) == "error" and task.targets == VALUES:
         raise InputError(
             "error counts wrong classes, and targets 'values' have none; ask for the loss"
+        )
+    return observable
+
+
+def check_width_observable(observable: Any) -> str:
+    if not isinstance(observable, str) or observable not in ("mean", "posterior-variance"):
+        raise InputError(
+            f"with a width, observable must be mean or posterior-variance, not {observable!r}"
         )
     return observable
 

@@ -16,7 +16,7 @@ import sympy
 from feyncalc_nn import _checks
 from feyncalc_nn._combinatorics import components
 from feyncalc_nn.engine.blocks.patterns import Pattern
-from feyncalc_nn.engine.blocks.structure import Blocks, class_labels, structure_of, with_structure
+from feyncalc_nn.engine.blocks.structure import Blocks, Sampled, class_labels, with_structure
 from feyncalc_nn.engine.diagrams.diagram import Diagram, lines_of, nodes_of
 from feyncalc_nn.engine.fields.action import Action
 from feyncalc_nn.engine.fields.observable import Observable
@@ -25,8 +25,9 @@ from feyncalc_nn.engine.formulas.context import GlossaryEntry
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
 from feyncalc_nn.engine.series.model import Model
 from feyncalc_nn.errors import InputError
+from feyncalc_nn.regression.definition import check_width_observable
 from feyncalc_nn.regression.series.kernel_blocks import KernelSymbols, kernel_symbols
-from feyncalc_nn.regression.series.msrdj import KERNEL, OBSERVABLES, TARGETS
+from feyncalc_nn.regression.series.msrdj import OBSERVABLES, TARGETS
 
 FINITE_KERNEL = Tensor(
     "Khat", 2, symmetric=True, annealed=True, latex=r"\hat{K}", moment_names=("m", "C")
@@ -41,14 +42,6 @@ _Q, _TEST = Field("Q"), Index("*", "outside")
 _L, _SCALE = sympy.symbols("l tau")
 _PROBES = {"mean": (_L,), "posterior-variance": (_L, _L)}
 _WIDTH_ENTRY = GlossaryEntry("n", "number of units in each hidden layer")
-
-
-def check_width_observable(observable: Any) -> str:
-    if not isinstance(observable, str) or observable not in _PROBES:
-        raise InputError(
-            f"with a width, observable must be mean or posterior-variance, not {observable!r}"
-        )
-    return observable
 
 
 def width_series(
@@ -82,8 +75,8 @@ def linear_width_series(observable: Any, order: int, blocks: Any, disorder: str)
     symbols.glossary[WIDTH] = _WIDTH_ENTRY
     symbols.glossary[DEPTH] = GlossaryEntry("L", "number of hidden layers")
     symbols.glossary[RIDGE] = GlossaryEntry("s", "ridge")
-    data = symbols.blocks()
-    data = data.extended({_DATA_KERNEL: structure_of(data).entries[KERNEL], _NOISE: {"ii": RIDGE}})
+    cumulants = Sampled(symbols.entry, fixed_diagonal=symbols.symmetric)
+    data = symbols.blocks().extended({_DATA_KERNEL: cumulants, _NOISE: {"ii": RIDGE}})
     model = Model(
         action, {name: wanted.named(f"1/n term of the {name}", latex)}, data, _name_of(symbols)
     )

@@ -14,6 +14,7 @@ from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression
+from feyncalc_nn.regression.simulation.bayesian import BayesianTrials
 from feyncalc_nn.regression.simulation.problem import Problem
 from feyncalc_nn.regression.simulation.trials import BATCH_ENTRIES, RegressionTrials
 from feyncalc_nn.trials.runner import Outcome, run_trials, saved_trials
@@ -68,6 +69,7 @@ def simulate(
     memory: int = MEMORY,
     label_noise: float = 0.0,
     time: float = math.inf,
+    width: int | None = None,
 ) -> Simulation:
     """Average an observable of y* = K_*α (K + ridge)⁻¹_αβ y_β over random training sets.
 
@@ -93,6 +95,9 @@ def simulate(
         label_noise: The variance of Gaussian noise on each training target, drawn anew for each
             training set. Test points keep their targets.
         time: Stop gradient flow, ∂_t Q = −(K + ridge) Q + y from Q = 0, at this time.
+        width: Sample the Bayesian network with this many units in each hidden layer, for the mean
+            or the posterior-variance. A trial is then one chain of Hamiltonian Monte Carlo, or for
+            a linear network the exact posterior.
 
     Returns:
         The estimate at each size, with its standard error.
@@ -100,7 +105,7 @@ def simulate(
     >>> fc.simulate(fc.SyntheticTask(p=1), ridge=1, sizes=[1, 3], trials=2).value.round(6).tolist()
     [-0.5, -0.75]
     """
-    regression = Regression(task, network, ridge, label_noise, time)
+    regression = Regression(task, network, ridge, label_noise, time, width)
     trials = _checks.integer("trials", trials, minimum=2)
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
     return Simulator([regression], sizes, observable, schedule, memory).run()[0]
@@ -128,8 +133,11 @@ class Simulator:
         try:
             self.problem = Problem(regressions, sizes, observable)
             self.experiment = RegressionTrials(self.problem, memory=memory, trials=trials)
+            self.sampler = BayesianTrials(self.experiment) if regressions[0].width else None
             # Small trials run in batches, whose size may not depend on the budget.
-            if (needed := self.experiment.trial_bytes()) > max(memory, 8 * BATCH_ENTRIES):
+            if (needed := (self.sampler or self.experiment).trial_bytes()) > max(
+                memory, 8 * BATCH_ENTRIES
+            ):
                 raise InputError(
                     f"sizes: one trial at D = {max(self.problem.sizes):,} needs about "
                     f"{needed / 2**30:.3g} GiB ({needed:,} bytes), and the memory budget is "
@@ -137,12 +145,15 @@ class Simulator:
                 )
         except InputError as error:
             raise InputError(f"{error}{advice}") from None
-        saved_trials(self.experiment, schedule)
+        saved_trials(self.sampler or self.experiment, schedule)
 
     def run(self) -> tuple[Simulation, ...]:
         """The result for each regression."""
-        problem, outcome = self.problem, run_trials(self.experiment, self.schedule)
-        doubts = [tuple(_doubts(problem, outcome, n)) for n in range(len(problem.regressions))]
+        problem, outcome = self.problem, run_trials(self.sampler or self.experiment, self.schedule)
+        unmixed: list[list[str]] = [[] for _ in problem.regressions]
+        if self.sampler:
+            unmixed, outcome = self.sampler.unmixed(outcome), self.sampler.as_plain(outcome)
+        doubts = [(*_doubts(problem, outcome, n), *more) for n, more in enumerate(unmixed)]
         for doubt in dict.fromkeys(doubt for of_case in doubts for doubt in of_case):
             warnings.warn(doubt, ReliabilityWarning, stacklevel=3)
         return tuple(
