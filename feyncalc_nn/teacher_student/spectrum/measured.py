@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from feyncalc_nn._arrays import Floats, check_finite, real_array
-from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.data.pool import Pool, point_targets
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.gram import pool_gram
 from feyncalc_nn.kernels.network import Network
@@ -63,12 +63,14 @@ def check_sizes(sizes: tuple[int, ...], weights: np.ndarray) -> None:
 def _of_pool(network: Network, pool: Pool, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if y is not None:
         raise InputError("y cannot be given with a Pool, which has its own targets")
-    weights, labels = np.empty(len(pool)), np.empty(len(pool))
-    for members, fraction, target in zip(pool.members, pool.fractions, pool.targets, strict=True):
-        weights[members], labels[members] = fraction / len(members), target
+    if pool.targets == "one-hot":
+        raise InputError("a spectrum needs one target for each point, not one-hot targets")
+    weights = np.empty(len(pool))
+    for members, fraction in zip(pool.members, pool.fractions, strict=True):
+        weights[members] = fraction / len(members)
     drawn = np.flatnonzero(weights)
     _check_points(len(drawn))
-    return pool_gram(network, pool, drawn), weights[drawn], labels[drawn]
+    return pool_gram(network, pool, drawn), weights[drawn], point_targets(pool, drawn)[:, 0]
 
 
 def _of_array(network: Network, data: Any, y: Any) -> tuple[np.ndarray, np.ndarray, Any]:

@@ -311,3 +311,17 @@ def test_classes_that_are_used_up_at_unlike_rates_warn():
 def test_bad_input_is_named(build, message):
     with pytest.raises(fc.InputError, match=message):
         build()
+
+
+def test_a_pool_of_real_values_gives_the_spectrum_of_its_arrays():
+    inputs = np.random.default_rng(0).standard_normal((12, 3))
+    values = np.tanh(inputs[:, 0])
+    pooled = fc.Spectrum.measure(FIGURE_1, fc.Pool(inputs, values, targets="values"))
+    plain = fc.Spectrum.measure(FIGURE_1, inputs, values)
+    assert pooled.label_power == pytest.approx(plain.label_power, abs=1e-12)
+
+
+def test_one_hot_targets_have_no_label_power():
+    inputs = np.random.default_rng(0).standard_normal((12, 3))
+    with pytest.raises(fc.InputError, match="one-hot"):
+        fc.Spectrum.measure(FIGURE_1, fc.Pool(inputs, [0, 1, 2] * 4, targets="one-hot"))
