@@ -100,7 +100,8 @@ def decode(content: bytes, encoding: str | None = None, advice: str = "") -> tup
         matches = charset_normalizer.from_bytes(
             content, threshold=math.inf, cp_isolation=_ENCODINGS.split(), preemptive_behaviour=False
         )
-        match = min(matches, key=lambda m: (m.encoding == "utf_8") == (0 in content), default=None)
+        wide = 0 in content[:1024]
+        match = min(matches, key=lambda match: (match.encoding == "utf_8") == wide, default=None)
         if match is None:
             raise InputError(f"it is not text; {advice or 'save it as UTF-8'}")
         return str(match).removeprefix("\ufeff"), codecs.lookup(match.encoding).name

@@ -76,9 +76,9 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     """Report a library's failure as bad input. Damage shows as any of a dozen types of error."""
     try:
         yield
-    except InputError:
+    except (InputError, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # A panic in Rust is no Exception.
         if "allow_pickle" in str(error):
             raise InputError(
                 f"{path} holds a pickled array, which is not loaded because it can run code. "

@@ -61,6 +61,11 @@ def _read(path: Path, options: TableOptions) -> NDArray[Any]:
         return _matrix(table, options)
 
 
+class _Entries(Features):
+    def advice(self, number: int, column: int, cell: str) -> str:
+        return ""  # The options for a table concern the data, not the matrix.
+
+
 def _are_names(cells: list[str]) -> bool:
     """Whether cells name the points: as text, or as different whole numbers."""
     distinct = len(set(cells)) == len(cells)
@@ -81,12 +86,13 @@ def _matrix(table: Table, options: TableOptions) -> NDArray[Any]:
             raise InputError(f"row {row.number} is longer than the first rows")
         numbers.append(row.number)
         edge.append(row.cell(columns[0]))
-    if not edge[0] and first.cells[columns[0] + 1 :] == edge[1:]:
+    top = first.cells[columns[0] :]
+    if len(top) == len(edge) and not is_number(edge[0]) and _are_names(edge[1:]):
         numbers, columns = numbers[1:], columns[1:]
-    elif len(numbers) == len(columns) + 1 and _are_names(first.cells[columns[0] :]):
+    elif len(numbers) == len(columns) + 1 and _are_names(top):
         numbers = numbers[1:]
     elif len(columns) == len(numbers) + 1 and _are_names(edge):
         columns = columns[1:]
     check_values("gram", (len(numbers), len(columns)))
-    features, wanted = Features(table, layout, columns, options), set(numbers)
+    features, wanted = _Entries(table, layout, columns, options), set(numbers)
     return np.array([np.array(features.read(r)) for r in table.rows() if r.number in wanted])

@@ -121,12 +121,13 @@ def feature_columns(layout: Layout, options: TableOptions, doubts: list[str]) ->
     if not columns:
         raise InputError("no column of features is left beside the labels")
     likely = [column for column, name in enumerate(layout.names) if name.lower() in LABEL_NAMES]
+    varied = 2 * len({row.cell(layout.label) for row in layout.body}) > len(layout.body)
     if options.label_column is None and likely and layout.label not in likely:
         doubts.append(
             f"the labels are taken from the last column, not from {layout.title(likely[0])}; "
             "give label_column to choose"
         )
-    elif options.label_column is None and _INDEX_NAMES.fullmatch(layout.name(layout.label)):
+    elif options.label_column is None and _is_named_id(layout.name(layout.label)) and varied:
         doubts.append(
             f"the labels are taken from {layout.title(layout.label)}, which looks like an id; "
             "give label_column to choose"

@@ -72,14 +72,16 @@ class Features:
             if self.allow_missing:
                 return math.nan
             problem = f"the value is missing ({cell!r})" if cell else "the cell is empty"
-            raise self.layout.error(
-                number, column, f"{problem}; {TO_DROP}{self._advice(number, column)}"
-            )
         else:
             problem = f"{cell[:40]!r} is not a number"
-        raise self.layout.error(number, column, problem + self._advice(number, column))
+        raise self.layout.error(number, column, problem + self.advice(number, column, cell))
 
-    def _advice(self, number: int, column: int) -> str:
+    def advice(self, number: int, column: int, cell: str) -> str:
+        """The options that would get past a cell that is no number."""
+        to_drop = f"; {TO_DROP}" if is_missing_number(cell) else ""
+        return to_drop + self._layout_advice(number, column)
+
+    def _layout_advice(self, number: int, column: int) -> str:
         body, label = self.layout.body, self.layout.label
         if all(is_word(row.cell(column)) or not row.cell(column) for row in body):
             if column == label:

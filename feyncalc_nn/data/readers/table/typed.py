@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -92,7 +93,11 @@ def parquet_table(path: Path, options: TableOptions) -> Table:
     """The names are row 1. pandas stores its index last, but it belongs in front, as in a CSV."""
     library = optional("arro3.io", "arro3-io", "a Parquet file")
     check_bytes(path, path.stat().st_size)
-    with reading(path, "a Parquet file"):
+    with reading(path, "a Parquet file"), path.open("rb") as file:
+        # The library would print a Rust panic for a download that broke off.
+        file.seek(-4, os.SEEK_END)
+        if file.read() != b"PAR1":
+            raise ValueError("it is truncated")
         stream = library.read_parquet(str(path))
         names, metadata = stream.schema.names, stream.schema.metadata_str
         index = json.loads(metadata.get("pandas", "{}")).get("index_columns", [])
