@@ -19,7 +19,7 @@ from feyncalc_nn.regression.simulation.trials import RegressionTrials
 from feyncalc_nn.trials.schedule import Schedule
 from feyncalc_nn.trials.tally import Tally
 
-SECONDS = 1.3
+SECONDS = 1.2
 """The least budget. It leaves the prediction room to be wrong within 2 s."""
 THEORY_SECONDS = 4e-8
 """About the least that the cavity theory takes for each unit of its ``work``."""

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+from support.cavity import blobs
+
+import feyncalc_nn as fc
+from feyncalc_nn.regression import audit, trust
+from feyncalc_nn.regression.definition import Regression
+
+CLEAN = fc.Pool(*blobs([80, 80]))
+CLUSTERED = {"network": fc.Network(2), "ridge": 1e-3, "observable": "error"}
+
+
+def clustered():
+    """Five tight clusters a class, and one training point in ten from the test class."""
+    rng = np.random.default_rng(1)
+    inputs = np.repeat(rng.normal(size=(10, 20)), 25, axis=0) + 0.05 * rng.normal(size=(250, 20))
+    return fc.Pool(inputs, np.repeat([0, 1], 125), fractions=(0.1, 0.9))
+
+
+@pytest.mark.parametrize("trials", [0, 300])
+def test_a_wrong_value_is_neither_trusted_nor_valid(trials):
+    with pytest.warns(fc.ReliabilityWarning, match="not trusted at D = 20.*a simulation gives"):
+        curve = fc.learning_curve(clustered(), sizes=[20], trials=trials, **CLUSTERED)
+    found = curve.simulation or curve.audit
+    assert abs(found.value - curve.theory["resummed"]) > 0.05
+    assert not curve.trusted[0]
+    assert not curve.valid[0]
+    assert (curve.audit is None) == bool(trials)
+    assert ("audit" in str(curve)) == (not trials)
+
+
+def test_no_warning_recommends_an_untrusted_value_and_heavy_tails_get_a_hint():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], 100)
+    inputs = np.exp(2.5 * rng.normal(size=(200, 3)) + labels[:, None])
+    pool, options = fc.Pool(inputs, labels), {"ridge": 1e-3, "trials": 0, "pool_error": False}
+    with pytest.warns(fc.ReliabilityWarning) as caught:
+        curve = fc.learning_curve(pool, fc.Network(2, "relu"), sizes=[10], **options)
+    said = " ".join(str(warning.message) for warning in caught)
+    assert not curve.trusted[0]
+    assert "no trusted theory confirms it" in said
+    assert "Use the resummed" not in said
+    assert "--preprocess standardise" in said
+
+
+@pytest.mark.parametrize("task", [CLEAN, fc.GaussianMixture.fit(CLEAN)], ids=["pool", "mixture"])
+def test_the_audit_confirms_a_right_value_and_follows_the_seed(task):
+    options = {"sizes": [30], "observable": "error", "trials": 0, "memory": 2**23}
+    first, again, other = (fc.learning_curve(task, seed=s, **options) for s in (0, 0, 1))
+    assert first.trusted[0]
+    assert first.audit.value == again.audit.value != other.audit.value
+
+
+def test_two_trials_confirm_nothing_and_the_audit_leaves_them_as_they_are():
+    options = {"sizes": [30], "observable": "error", "trials": 2}
+    with pytest.warns(fc.ReliabilityWarning, match="not trusted"):
+        alone = fc.learning_curve(CLEAN, audit=False, **options)
+    audited = fc.learning_curve(CLEAN, **options)
+    assert (alone.trusted[0], audited.trusted[0]) == (False, True)
+    assert alone.simulation.value == audited.simulation.value
+
+
+def test_without_any_check_only_the_synthetic_task_is_trusted():
+    options = {"sizes": [10], "trials": 0, "audit": False, "pool_error": False}
+    unchecked = fc.learning_curve(CLEAN, **options)
+    assert (unchecked.trusted[0], unchecked.valid[0], unchecked.audit) == (False, False, None)
+    assert any("Without trials or an audit" in note for note in unchecked.notes)
+    assert fc.learning_curve(fc.SyntheticTask(), **options).trusted[0]
+    assert fc.learning_curve(CLEAN, resummed=False, **options).trusted is None
+
+
+def test_the_audit_keeps_to_its_budget_and_skips_what_it_cannot_afford(monkeypatch):
+    regressions = [Regression(CLEAN, fc.Network(1), 0.1)]
+    run = audit.Audit(regressions, [10], "loss", seed=0, memory=2**30, seconds=0.05)
+    assert run.run([10], run.seconds).count.min() > audit.FIRST_TRIALS
+    assert 0 <= run.seconds < 0.005
+    monkeypatch.setattr(trust, "budget", lambda work: 1e-4)
+    with pytest.warns(fc.ReliabilityWarning, match="an audit would take longer"):
+        curve = fc.learning_curve(CLEAN, sizes=[30], observable="error", trials=0)
+    assert not curve.trusted[0]
+
+
+def test_ctrl_c_in_the_audit_keeps_the_finished_trials(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(audit.Audit, "run", interrupt)
+    options = {"sizes": [30], "observable": "error"}
+    with pytest.warns(fc.ReliabilityWarning, match="not trusted"):
+        assert fc.learning_curve(CLEAN, trials=2, **options).simulation.trials == 2
+    with pytest.raises(KeyboardInterrupt):
+        fc.learning_curve(CLEAN, trials=0, **options)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_trust_does_not_depend_on_the_targets_units(unit):
+    values = CLEAN.inputs[:, 0] + CLEAN.inputs[:, 1] ** 2 / 8
+    pool = fc.Pool(CLEAN.inputs, unit * values, targets="values")
+    curve = fc.learning_curve(pool, sizes=[60], observable="loss", trials=0)
+    assert curve.trusted[0]
+    assert curve.theory["resummed"] == pytest.approx(curve.audit.value, rel=0.05)
+
+
+def test_an_optimum_of_untrusted_values_says_so():
+    options = CLUSTERED | {"parameter": "ridge", "values": [1e-3, 1e-2], "size": 20}
+    with pytest.warns(fc.ReliabilityWarning) as caught:
+        scan = fc.scan(clustered(), **options)
+    assert not scan.trusted.any()
+    assert "Optimum (resummed, not trusted)" in str(scan)
+    assert "The best simulated value is" in str(caught[-1].message)
+
+
+@pytest.mark.filterwarnings("ignore:D = . is close to the interpolation peak")
+def test_the_number_of_samples_is_corrected_by_simulation():
+    pool, options = clustered(), CLUSTERED | {"target": 0.2}
+    theory = fc.samples_needed(pool, audit=False, **options)
+    with pytest.warns(fc.ReliabilityWarning, match=f"rules out the theory's.* {theory.size}"):
+        answer = fc.samples_needed(pool, **options)
+    low, high = answer.range
+    assert (theory.trusted, theory.range, answer.trusted) == (False, None, True)
+    assert "not trusted" in str(theory)
+    assert theory.size < low <= answer.size <= high
+    run = fc.simulate(pool, sizes=[theory.size, low - 10, high + 10], trials=300, **CLUSTERED)
+    assert (run.value > 0.2).tolist() == [True, True, False]
