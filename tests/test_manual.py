@@ -14,17 +14,21 @@ import pytest
 import feyncalc_nn as fc
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 pytestmark = pytest.mark.filterwarnings("ignore::feyncalc_nn.errors.ReliabilityWarning")
 
 
 def each(paths):
-    return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
+    return pytest.mark.parametrize(
+        "path", paths, ids=lambda path: path.relative_to(ROOT).as_posix()
+    )
 
 
 def examples(path):
-    return re.findall(r"^```(python|sh)\n(.*?)^```", path.read_text("utf-8"), re.S | re.M)
+    """Each block's language, file name and text. A block with a title is a file to write."""
+    block = r'^```(python|sh|\w+(?= title))(?: title="(.+?)")?\n(.*?)^```'
+    return re.findall(block, path.read_text("utf-8"), re.S | re.M)
 
 
 @pytest.fixture
@@ -47,7 +51,10 @@ def provide(request, tmp_path, monkeypatch):
 @each([page for page in PAGES if examples(page)])
 def test_every_example_runs(path, cli, provide):
     namespace = {"__name__": "example"}
-    for language, code in examples(path):
+    for language, title, code in examples(path):
+        if title:
+            Path(title).write_text(code, "utf-8")
+            continue
         provide(code)
         if language == "python":
             exec(compile(code, str(path), "exec"), namespace)
