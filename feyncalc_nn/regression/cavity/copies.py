@@ -90,24 +90,47 @@ class Occupation:
         """Over the events of each site."""
         return np.add.reduceat(values, self.starts)
 
-    def scattering(self, ridge: float, kappa: Floats) -> Scattering:
+    def scattering(self, ridge: complex, kappa: Floats) -> Scattering:
         """Averages are taken as E[g(n)] = g(0) P(0) + E[n] E[g(n)/n | a given copy is drawn].
 
         So they hold for an empty class too, and nothing is subtracted from 1.
         """
-        n, single = self.others + 1, kappa[self.site]
-        damping = 1 / (1 + self.others * (1 - ridge / single))  # κ/(s + n h)
-        mean = self.sum(self.if_trained * damping)
+        n = self.others + 1
+        damping, mean = self._damping(ridge, kappa)
         unlearnt = self.empty + self.draws * ridge / kappa * self.sum(self.if_trained * damping / n)
         squares = self.if_trained * (damping / mean[self.site]) ** 2
         variance = self.draws * (self.sum(squares * n) - self.draws)
-        # The caller's centring accounts for the fixed class count, which must not enter twice.
-        independent = (self.points - 1) / np.maximum(self.points - self.copies, 1)
+        least = (self.copies > 1) * _LEAST_UNLEARNT * (1 - ridge / kappa)
         return Scattering(
             response=mean / kappa,
-            unlearnt=np.maximum(
-                unlearnt, (self.copies > 1) * _LEAST_UNLEARNT * (1 - ridge / kappa)
-            ),
-            scatter=np.where(self.copies < self.points, variance * independent, 0),
+            unlearnt=np.where(abs(unlearnt) < abs(least), least, unlearnt),
+            scatter=variance * self._independent,
             exposure=self.draws * self.sum(squares),
         )
+
+    def _damping(self, ridge: complex, kappa: Floats) -> tuple[Floats, Floats]:
+        """κ/(s + n h) for each event, and its mean at each site."""
+        damping = 1 / (1 + self.others * (1 - ridge / kappa[self.site]))
+        return damping, self.sum(self.if_trained * damping)
+
+    @property
+    def _independent(self) -> Floats:
+        """The caller's centring accounts for the fixed class count, which must not enter twice."""
+        factor = (self.points - 1) / np.maximum(self.points - self.copies, 1)
+        return np.where(self.copies < self.points, factor, 0)
+
+    def amplitudes(self, ridge: complex, kappa: Floats) -> tuple[Indices, Floats, Floats]:
+        """Sites, and amplitudes whose squares add up to their ``scatter`` and ``exposure``.
+
+        The products of those at two ridges add up to the covariances between the ridges.
+        """
+        damping, mean = self._damping(ridge, kappa)
+        n, relative, draws = self.others + 1, damping / mean[self.site], self.draws[self.site]
+        chances, merged = draws * self.if_trained / n, np.flatnonzero(self.copies > 1)
+        drawn = np.sqrt(chances) * (n * relative - draws)
+        # An ordinary point is drawn or not, so one amplitude does for both.
+        drawn = np.where(self.copies[self.site] > 1, drawn, np.sqrt(draws * abs(1 - draws)))
+        sites = np.concatenate([self.site, merged])
+        scatter = np.concatenate([drawn, -(np.sqrt(self.empty) * self.draws)[merged]])
+        exposure = np.pad(np.sqrt(chances * n) * relative, (0, len(merged)))
+        return sites, scatter * np.sqrt(self._independent)[sites], exposure

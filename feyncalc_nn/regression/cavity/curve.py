@@ -4,6 +4,7 @@ The equations are a self-consistent approximation. They are checked by simulatio
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from feyncalc_nn.regression.cavity.report import CavityCurve, SizeRecord, report
 from feyncalc_nn.regression.cavity.solver import Solver
 from feyncalc_nn.regression.cavity.subsamples import (
     DEFAULT_MEMORY,
+    DrawnPools,
     Subsample,
     Subsampling,
     pools_for,
@@ -59,6 +61,24 @@ def cavity_curves(
     and raising the warnings are left to the caller.
     """
     pools = pools_for(regression.task, memory)
+    points = solve_sizes(regression, pools, sizes, seed, memory, partial(_add, names=observables))
+    settings = settings_of(pools, seed, memory)
+    return {name: report(pools, points, sizes, name, settings) for name in observables}
+
+
+def settings_of(pools: DrawnPools | None, seed: int, memory: int) -> dict[str, Any]:
+    return {"method": "pool" if pools else "pool-free", "seed": seed, "memory": memory}
+
+
+def solve_sizes(
+    regression: Regression,
+    pools: DrawnPools | None,
+    sizes: Sequence[int],
+    seed: int,
+    memory: int,
+    add: Callable[[Solver, SizeRecord], None],
+) -> dict[int, SizeRecord]:
+    """A record for each size, to which ``add`` has added what each subsample's solver finds."""
     # In ascending order, each size starts from the solution of a close one.
     points = {size: SizeRecord(regression.task.counts(size)) for size in sorted(set(sizes))}
     groups: dict[Subsampling | None, list[SizeRecord]] = {}
@@ -75,10 +95,8 @@ def cavity_curves(
     with progress("Self-consistent theory", steps) as advance:
         for plan, group in groups.items():
             for sample in pools.subsamples(plan, seed) if pools and plan else [None]:
-                _solve(regression, sample, seed, group, observables, advance)
-
-    settings = {"method": "pool" if pools else "pool-free", "seed": seed, "memory": memory}
-    return {name: report(pools, points, sizes, name, settings) for name in observables}
+                _solve(regression, sample, seed, group, add, advance)
+    return points
 
 
 def _solve(
@@ -86,7 +104,7 @@ def _solve(
     sample: Subsample | None,
     seed: int,
     points: list[SizeRecord],
-    names: Sequence[str],
+    add: Callable[[Solver, SizeRecord], None],
     advance: Callable[[], None],
 ) -> None:
     """Add one subsample's values to each point, or its reason for having none."""
@@ -97,7 +115,7 @@ def _solve(
                 solver = solver or (
                     PoolSolver(regression, sample, seed) if sample else SyntheticSolver(regression)
                 )
-                _add(solver, point, names)
+                add(solver, point)
             except NoSolution as cause:
                 point.refusal = str(cause)
         advance()
@@ -107,7 +125,12 @@ def _add(solver: Solver, point: SizeRecord, names: Sequence[str]) -> None:
     distance = solver.distance_to_peak(point.counts)
     if distance < AT_PEAK:
         raise NoSolution("that is the interpolation peak, where the variance diverges")
-    sample, dominated = solver.measure(point.counts, set(names))
+    add_sample(point, *solver.measure(point.counts, set(names)), distance)
+    point.ridgeless |= solver.is_ridgeless
+
+
+def add_sample(point: SizeRecord, sample: dict[str, Any], dominated: bool, distance: float) -> None:
+    """Note one subsample's values, with the doubts that rare inputs and a near peak raise."""
     if not np.isfinite(np.hstack(list(sample.values()))).all():
         raise NoSolution("the value overflows")
     point.samples.append(sample)
@@ -121,4 +144,3 @@ def _add(solver: Solver, point: SizeRecord, names: Sequence[str]) -> None:
             "At D = {} a few rare inputs dominate the fit, so the resummed value is "
             "doubtful: a variance can be off severalfold. Simulate, or raise the ridge."
         )
-    point.ridgeless |= solver.is_ridgeless

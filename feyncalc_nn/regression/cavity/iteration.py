@@ -41,6 +41,16 @@ class Modes:
         left = self.eigenvalues / (1 + size * self.eigenvalues / kappa)
         return self.rest + float(self.degeneracies @ left)
 
+    def unlearnt_at(self, size: float, ridge: complex, guess: complex) -> complex:
+        """κ − s at a complex ridge, from a ``guess`` at it."""
+
+        def update(kappa: Floats) -> tuple[Floats, Floats]:
+            left = self.eigenvalues / (1 + size * self.eigenvalues / kappa)
+            unlearnt = np.array([self.rest + self.degeneracies @ left])
+            return unlearnt, unlearnt
+
+        return complex(fixed_point(update, np.array([ridge + guess]), ridge, 1e-8)[1][0])
+
     def distance_to_peak(self, size: float, ridge: float) -> float:
         """How many samples lie between ``size`` and the interpolation peak.
 
@@ -53,32 +63,37 @@ class Modes:
 
 
 def fixed_point(
-    update: Callable[[Floats], tuple[Floats, State]], start: Floats, ridge: float, tolerance: float
+    update: Callable[[Floats], tuple[Floats, State]],
+    start: Floats,
+    ridge: complex,
+    tolerance: float,
 ) -> tuple[Floats, State]:
     """Solve κ = s + h, where ``update(κ)`` gives h and what it computed on the way.
 
     This is Anderson's acceleration on log κ: near the interpolation peak the plain iteration
     needs hundreds of steps. SciPy's version has no relative tolerance per entry, and cannot
-    keep κ above the ridge.
+    keep κ above the ridge. For a complex ridge there is no such bound, and κ is complex too.
     """
-    lowest = np.log(ridge)
+    real = not np.iscomplexobj(ridge)
     point = np.log(start)
     images: list[Floats] = []
     residuals: list[Floats] = []
     for _ in range(MAX_ITERATIONS):
-        kappa = np.maximum(np.exp(point), ridge)
+        kappa = np.maximum(np.exp(point), ridge) if real else np.exp(point)
         cavity_variance, state = update(kappa)
-        if not np.all(np.isfinite(cavity_variance) & (cavity_variance >= 0)):
+        if not np.isfinite(cavity_variance).all() or (real and cavity_variance.min() < 0):
             raise NoSolution("the kernel is too close to singular; raise the ridge")
         image = np.log(ridge + cavity_variance)
         residual = image - point
         if np.abs(residual).max() <= tolerance:
             return kappa, state
         del state  # It is as large as the Gram matrix.
-        if residuals and residual @ residual > 4 * (residuals[-1] @ residuals[-1]):
+        if residuals and np.linalg.norm(residual) > 2 * np.linalg.norm(residuals[-1]):
             images, residuals = [], []
         images, residuals = [*images[-_HISTORY:], image], [*residuals[-_HISTORY:], residual]
         mix = np.linalg.lstsq(np.diff(residuals, axis=0).T, residual, rcond=1e-10)[0]
         jump = -mix @ np.diff(images, axis=0)
-        point = np.maximum(image + np.clip(jump, -_LONGEST_JUMP, _LONGEST_JUMP), lowest)
+        point = image + jump / np.maximum(abs(jump) / _LONGEST_JUMP, 1)
+        if real:
+            point = np.maximum(point, np.log(ridge))
     raise NoSolution(f"the solver did not converge in {MAX_ITERATIONS} iterations")

@@ -46,6 +46,8 @@ class Encounters:
 class Cavity:
     """The self-consistent solution at one size, for a kernel whose diagonal is of order 1.
 
+    At a complex ridge, whatever depends on the ridge is complex.
+
     Attributes:
         classes: The sites of each class.
         counts: The training points n_c of each class.
@@ -61,7 +63,10 @@ class Cavity:
         posterior: The mean posterior variance there, without the ridge.
         tested, trained: The encounters of a test point and of a training point.
         features: Rows whose products are g_ij.
-        directions: Σ g_ij² over the directions inside shells; None if the sites are points.
+        amplitudes: Sites, and roots of their ``scatter`` and ``exposure`` that are analytic in the
+            ridge. A site with copies has several, whose squares are to be added.
+        levels: g_ij for the directions inside shells, level by level, times the root of their
+            number. None if the sites are points.
     """
 
     classes: tuple[slice, ...]
@@ -79,12 +84,18 @@ class Cavity:
     tested: Encounters
     trained: Encounters
     features: Floats
-    directions: Floats | None = None
+    amplitudes: tuple[Indices, Floats, Floats]
+    levels: Floats | None = None
+
+    @property
+    def directions(self) -> Floats | None:
+        """Σ g_ij² over the directions inside shells."""
+        return None if self.levels is None else (self.levels**2).sum(axis=0)
 
     @property
     def unit(self) -> float:
         """Predictions fall as 1/κ. Times this unit, their squares do not underflow."""
-        return max(1.0, float(self.kappa.min()))
+        return max(1.0, float(abs(self.kappa).min()))
 
     def average(self, values: Floats, class_index: int) -> float:
         """⟨values⟩ over one class."""
@@ -107,7 +118,7 @@ class Cavity:
         of its class, which leaves that average as it should be.
         """
         matrix = self.features @ self.features.T
-        if self.directions is None:
+        if self.levels is None:
             np.fill_diagonal(matrix, 0)
             for sites in self.classes:
                 block, weights = matrix[sites, sites], self.weights[sites]
@@ -116,7 +127,7 @@ class Cavity:
 
     def square(self, matrix: Floats) -> Floats:
         """Square the entries in place, leaving out the pairs of a point with itself."""
-        if self.directions is None:
+        if self.levels is None:
             np.fill_diagonal(matrix, 0)
         return np.square(matrix, out=matrix)
 
@@ -148,7 +159,7 @@ def variances(cavity: Cavity, label_noise: float, *, full: bool) -> Floats:
     step, columns = max(_ENTRIES_AT_ONCE // residual.size, 1), np.ascontiguousarray(residual.T)
     for top in range(0, sites, step):
         moves = cavity.centre(response[top : top + step, None] * columns)
-        if cavity.directions is None:
+        if cavity.levels is None:
             moves[np.arange(len(moves)), :, top + np.arange(len(moves))] = 0
         source[top : top + step] = products(moves * scatter, moves)
     if label_noise:
@@ -191,7 +202,7 @@ def training_variance(
     for row, c in enumerate(tested):
         sites = cavity.classes[c]
         influence[row] = kept[sites] @ covariance[sites] / kappa
-        copies = cavity.weights[sites] - 1 / cavity.points[c] if cavity.directions is None else 0
+        copies = cavity.weights[sites] - 1 / cavity.points[c] if cavity.levels is None else 0
         influence[row, sites] += copies * (cavity.posterior / kappa)[sites]
         single[row] = noise @ influence[row] ** 2
         # A point that enters the training set also leaves the test set.

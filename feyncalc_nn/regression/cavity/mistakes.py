@@ -47,6 +47,8 @@ def outvoted(mean: Floats, covariance: Floats, test: int, *, tie: float = 0.0) -
     units = np.where(spread > 0, spread, np.inf)
     correlation = covariance / units[:, :, None] / units[:, None, :]
     correlation = correlation[rows[..., None], order[:, :, None], order[:, None, :]]
+    # Outputs that are tied and do not vary, as before any training, win equally often.
+    correlation[~spread.any(axis=1)] = 0.5
     np.einsum("pii->pi", correlation)[...] = 1
     scores = scores[rows, order]
     factor = np.linalg.cholesky(_definite(correlation))

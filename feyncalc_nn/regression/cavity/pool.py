@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import LinAlgError, cholesky, solve_triangular
+from scipy.linalg import LinAlgError, solve_triangular
 
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.data.pool import point_targets
@@ -28,10 +28,13 @@ from feyncalc_nn.regression.cavity.ladder import Cavity, Encounters, NoSolution,
 from feyncalc_nn.regression.cavity.lowrank import LowRank
 from feyncalc_nn.regression.cavity.solver import Solver
 from feyncalc_nn.regression.cavity.subsamples import Subsample
+from feyncalc_nn.regression.cavity.symmetric import symmetric_root
 from feyncalc_nn.regression.definition import Regression
 
 TOLERANCE = 3e-4
 """The iteration stops once no κ_i moves by more than this share."""
+COMPLEX_TOLERANCE = 2e-5
+"""The same at a complex ridge, since a contour rule adds up the errors of its nodes."""
 MAX_SEPARATE_CLASSES = 3
 """Up to so many tested classes get a solution each. More share one, in which every class lacks a
 test point: that overstates the other classes' counts by one part in their size."""
@@ -65,7 +68,7 @@ class _Posterior:
         del weighted
         inner[np.diag_indices_from(inner)] += 1
         try:
-            factor = cholesky(inner, lower=True, overwrite_a=True, check_finite=False)
+            factor = symmetric_root(inner)
         except LinAlgError:
             raise NoSolution("the kernel is too close to singular; raise the ridge") from None
         self.psi = solve_triangular(factor, features.T, lower=True, check_finite=False).T
@@ -84,7 +87,10 @@ class _Posterior:
             parts.append(
                 np.einsum("ij,ij->i", rows, rows) + own * (1 - 2 * shares) + shares**2 @ own
             )
-        return np.maximum(np.concatenate(parts), 0) * self.leave_one_out_factor / self.damping
+        centred = np.concatenate(parts)
+        if not np.iscomplexobj(centred):
+            centred = np.maximum(centred, 0)
+        return centred * self.leave_one_out_factor / self.damping
 
     def leave_one_out(self, targets: Floats) -> Floats:
         """The prediction at each point from all the others. Outputs are on the first axis."""
@@ -120,7 +126,7 @@ class PoolSolver(Solver):
             self.variability[own] += self.weights[own] @ overlap - 2 * overlap
         np.maximum(self.variability, 0, out=self.variability)
 
-    def _test_groups(self) -> list[dict[int, float]]:
+    def test_groups(self) -> list[dict[int, float]]:
         tested = tested_classes(self.task)
         return [tested] if len(tested) > MAX_SEPARATE_CLASSES else [{c: tested[c]} for c in tested]
 
@@ -129,14 +135,14 @@ class PoolSolver(Solver):
         by_class = (self.members, np.array(counts, dtype=float), available)
         return Occupation(self.copies, *(per_site(values, self.classes) for values in by_class))
 
-    def _distinct(self, counts: tuple[int, ...]) -> float:
+    def distinct(self, counts: tuple[int, ...]) -> float:
         if self.copies.max() == 1:
             return sum(counts)
         return float(np.sum(1 - self._occupation(counts).empty))
 
     def _rank(self, counts: tuple[int, ...]) -> int:
         occupancy = float(self._occupation(counts, tested_classes(self.task)).share.max())
-        return self.low_rank.rank(self._distinct(counts), occupancy, self.ridge, len(counts))
+        return self.low_rank.rank(self.distinct(counts), occupancy, self.ridge, len(counts))
 
     def modes(self, counts: tuple[int, ...]) -> Modes:
         self._rank(counts)  # Extends the spectrum as far as these counts need.
@@ -144,19 +150,22 @@ class PoolSolver(Solver):
 
     def distance_to_peak(self, counts: tuple[int, ...]) -> float:
         # The spectrum counts every site as a mode, which feigns a peak where all of them are drawn.
-        unseen = 1 - self._distinct(counts) / len(self.gram)
+        unseen = 1 - self.distinct(counts) / len(self.gram)
         return super().distance_to_peak(counts) / unseen if unseen > _ALL_SEEN else np.inf
 
-    def _solve(self, counts: tuple[int, ...], start: Floats, tested: list[int]) -> Cavity:
+    def solve_at(
+        self, ridge: complex, counts: tuple[int, ...], start: Floats, tested: list[int]
+    ) -> Cavity:
         features, rest = self.low_rank.split(self._rank(counts))
-        occupation, ridge, targets = self._occupation(counts, tested), self.ridge, self.targets.T
+        occupation, targets = self._occupation(counts, tested), self.targets.T
 
         def update(kappa: Floats) -> tuple[Floats, _Posterior]:
             t = occupation.scattering(ridge, kappa)
             posterior = _Posterior(features, rest, occupation.draws * t.response / t.unlearnt)
             return posterior.cavity_variance(self.classes, self.weights), posterior
 
-        fixed, posterior = fixed_point(update, start, ridge, TOLERANCE)
+        tolerance = COMPLEX_TOLERANCE if np.iscomplexobj(ridge) else TOLERANCE
+        fixed, posterior = fixed_point(update, start, ridge, tolerance)
         mean = posterior.leave_one_out(targets)
         # The targets may lean on the dropped modes, so these act on the mean in full.
         for _ in range(_REFINEMENTS if rest.any() else 0):
@@ -176,7 +185,7 @@ class PoolSolver(Solver):
             self.weights,
             scatter=t.scatter,
             exposure=t.exposure,
-            saturation=np.divide(t.scatter, apart, out=np.ones(len(apart)), where=apart > 0),
+            saturation=np.divide(t.scatter, apart, out=np.ones_like(t.scatter), where=apart > 0),
             points=self.members,
             effective_ridge=fixed,
             kappa=kappa,
@@ -192,4 +201,5 @@ class PoolSolver(Solver):
             ),
             trained=Encounters(site, weights * occupation.if_trained, others + 1, kept, 1 - kept),
             features=posterior.psi * posterior.leave_one_out_factor[:, None],
+            amplitudes=occupation.amplitudes(ridge, fixed),
         )

@@ -1,8 +1,9 @@
 """What the solvers for a pool and for the synthetic task share: units, starts and observables."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -74,14 +75,25 @@ class Solver(ABC):
         """The spectrum, as far as it matters at these counts."""
 
     @abstractmethod
-    def _solve(self, counts: tuple[int, ...], start: Floats, tested: list[int]) -> Cavity:
-        """The solution, searched for from κ = ``start``, with test points in these classes."""
+    def solve_at(
+        self, ridge: complex, counts: tuple[int, ...], start: Floats, tested: list[int]
+    ) -> Cavity:
+        """The solution, searched for from κ = ``start``, with test points in these classes.
 
-    def _distinct(self, counts: tuple[int, ...]) -> float:
+        The solver's own ridge decides which modes are kept, so this is analytic in ``ridge``.
+        """
+
+    def with_ridge(self, ridge: float) -> Self:
+        """A solver that shares this one's kernel and modes, for a ridge in the user's units."""
+        other = copy.copy(self)
+        other.given_ridge, other.ridge = ridge, max(ridge / self.scale, self.SMALLEST_RIDGE)
+        return other
+
+    def distinct(self, counts: tuple[int, ...]) -> float:
         """The mean number of different inputs in a training set."""
         return sum(counts)
 
-    def _test_groups(self) -> list[dict[int, float]]:
+    def test_groups(self) -> list[dict[int, float]]:
         """The tested classes and their weights, in groups that share a solution."""
         return [tested_classes(self.task)]
 
@@ -93,11 +105,11 @@ class Solver(ABC):
         """How many samples lie between these counts and the interpolation peak."""
         if self.variability.max() < _NO_VARIABILITY:
             return np.inf
-        return self.modes(counts).distance_to_peak(self._distinct(counts), self.ridge)
+        return self.modes(counts).distance_to_peak(self.distinct(counts), self.ridge)
 
     def dominated_by_rare_inputs(self, cavity: Cavity) -> bool:
         """Whether rare inputs dominate the fit, so that no average κ can stand for them."""
-        precision = cavity.effective_ridge.min() / cavity.effective_ridge
+        precision = abs(cavity.effective_ridge).min() / abs(cavity.effective_ridge)
         return any(
             cavity.average(precision**2, c)
             > (1 + _MAX_KAPPA_SPREAD) * cavity.average(precision, c) ** 2
@@ -105,7 +117,7 @@ class Solver(ABC):
             if count
         )
 
-    def _check_resolved(self, size: float, modes: Modes) -> None:
+    def check_resolved(self, size: float, modes: Modes) -> None:
         """Refuse where the smallest ridge, or a dropped mode, changes what is learnt.
 
         A mode of power λ is learnt to the share Dλ/(Dλ + κ). The faintest ones cannot be measured,
@@ -124,12 +136,12 @@ class Solver(ABC):
 
     def solve(self, counts: tuple[int, ...], tested: list[int]) -> Cavity:
         """The solution, started from the previous one and rescaled as the scalar theory says."""
-        modes, size = self.modes(counts), self._distinct(counts)
+        modes, size = self.modes(counts), self.distinct(counts)
         unlearnt = modes.unlearnt(size, self.ridge)
-        self._check_resolved(size, modes)
+        self.check_resolved(size, modes)
         profile, before = self._previous or (self.variability, modes.unlearnt(0, self.ridge))
         start = self.ridge + profile * (unlearnt / before if before else 1)
-        cavity = self._solve(counts, start, tested)
+        cavity = self.solve_at(self.ridge, counts, start, tested)
         self._previous = cavity.effective_ridge - self.ridge, unlearnt
         return cavity
 
@@ -138,24 +150,30 @@ class Solver(ABC):
 
         "centres" holds the mean of each output in each tested class, times the root of its weight.
         """
-        if self.contrast < _SMALLEST_CONTRAST and wanted & {*VARIANCES, "error"}:
-            raise NoSolution(_LOST_IN_ROUNDING)
-        found: dict[str, Any] = defaultdict(float, centres=[])
+        found = self.start_tally(wanted)
         if "training-loss" in wanted:
             cavity = self.solve(counts, [])
             spread = variances(cavity, self.label_noise, full=False)
             found["training-loss"] = observables.training_loss(cavity, spread, self.label_noise)
-        for tested in self._test_groups() if wanted - {"training-loss"} else ():
+        for tested in self.test_groups() if wanted - {"training-loss"} else ():
             cavity = self.solve(counts, list(tested))
             self._add_observables(found, cavity, tested, wanted)
+        return self.in_user_units(found, wanted), self.dominated_by_rare_inputs(cavity)
+
+    def start_tally(self, wanted: set[str]) -> dict[str, Any]:
+        """Zeros, to which the share of each test class is added."""
+        if self.contrast < _SMALLEST_CONTRAST and wanted & {*VARIANCES, "error"}:
+            raise NoSolution(_LOST_IN_ROUNDING)
+        return defaultdict(float, centres=[])
+
+    def in_user_units(self, found: dict[str, Any], wanted: set[str]) -> dict[str, Any]:
         found["test-variance"] = max(found["variance"] - found["training-variance"], 0)
         for name in (*VARIANCES, "loss", "training-loss"):
             found[name] *= self.target_scale**2
         found["mean"] *= self.target_scale
         found["centres"] = self.target_scale * np.ravel(found["centres"])
         found["posterior-variance"] = self.given_ridge + self.scale * found["posterior-variance"]
-        values = {name: found[name] for name in (*wanted, "centres")}
-        return values, self.dominated_by_rare_inputs(cavity)
+        return {name: found[name] for name in (*wanted, "centres")}
 
     def _add_observables(
         self, found: dict[str, Any], cavity: Cavity, tested: dict[int, float], wanted: set[str]
@@ -168,12 +186,18 @@ class Solver(ABC):
             found["training-variance"] += training_variance(cavity, tested, self.population, noise)
         for c, weight in tested.items():
             predicted = observables.predictions(cavity, spread, noise, c)
-            centre = predicted.centre
-            found["centres"].append(np.sqrt(weight) * centre)
-            found["mean"] += weight * centre[c if len(centre) > 1 else 0]
-            found["variance"] += weight * predicted.scatter_about(centre)
-            found["loss"] += weight * predicted.scatter_about(predicted.targets)
+            self.add_class(found, predicted, c, weight, with_error="error" in wanted)
             found["posterior-variance"] += weight * observables.posterior_variance(cavity, c)
-            if "error" in wanted:
-                targets = class_targets(self.task) / self.target_scale
-                found["error"] += weight * self._for_error(predicted, c).error(targets, c)
+
+    def add_class(
+        self, found: dict[str, Any], predicted: Predictions, c: int, weight: float, with_error: bool
+    ) -> None:
+        """What follows from the predictions at the test points of the class ``c``."""
+        centre = predicted.centre
+        found["centres"].append(np.sqrt(weight) * centre)
+        found["mean"] += weight * centre[c if len(centre) > 1 else 0]
+        found["variance"] += weight * predicted.scatter_about(centre)
+        found["loss"] += weight * predicted.scatter_about(predicted.targets)
+        if with_error:
+            targets = class_targets(self.task) / self.target_scale
+            found["error"] += weight * self._for_error(predicted, c).error(targets, c)

@@ -34,6 +34,15 @@ _USUAL_OCCUPANCY = 0.8
 
 
 @dataclass(frozen=True)
+class Effort:
+    """What a solver can afford. The defaults are those of the static equations."""
+
+    bytes_per_entry: int = BYTES_PER_ENTRY
+    usual_points: int = USUAL_POINTS
+    total_points: int = TOTAL_POINTS
+
+
+@dataclass(frozen=True)
 class Subsample:
     """The points ``members`` of each class, which stand for classes of ``population`` points."""
 
@@ -67,9 +76,9 @@ class Subsampling:
 class DrawnPools:
     """Stands in for a distribution by pools whose matrices fit in ``memory`` bytes."""
 
-    def __init__(self, task: Any, memory: int) -> None:
-        self.task = task
-        self.most_points = min(math.isqrt(memory // BYTES_PER_ENTRY), MAX_SUBSAMPLE_POINTS)
+    def __init__(self, task: Any, memory: int, effort: Effort) -> None:
+        self.task, self.effort = task, effort
+        self.most_points = min(math.isqrt(memory // effort.bytes_per_entry), MAX_SUBSAMPLE_POINTS)
         self.population = np.full(len(task.classes), np.inf)
 
     def plans(self) -> Iterator[Subsampling]:
@@ -77,11 +86,12 @@ class DrawnPools:
         available, most = self.population, self.most_points
         # A class with few training points, or none, still has to supply test points and averages.
         shares = (3 * np.array(self.task.fractions) + 1 / len(available)) / 4
-        points = min(USUAL_POINTS, most)
+        points = min(self.effort.usual_points, most)
         while points < available.sum():
             per_class = np.minimum(np.maximum(np.floor(points * shares), 2), available)
             parts = np.ceil(available / per_class)
-            repeats = int(min(parts.max(), max(TOTAL_POINTS // points, 2), MAX_SUBSAMPLES))
+            affordable = max(self.effort.total_points // points, 2)
+            repeats = int(min(parts.max(), affordable, MAX_SUBSAMPLES))
             if np.isfinite(parts).all() and points < most:
                 per_class = available // parts  # Equal parts leave no points over.
             yield Subsampling(tuple(int(n) for n in per_class), repeats)
@@ -122,8 +132,8 @@ class DrawnPools:
 class SplitPool(DrawnPools):
     """Subsamples of a pool. They overlap only once a class has been used up."""
 
-    def __init__(self, task: Pool, memory: int) -> None:
-        super().__init__(task, memory)
+    def __init__(self, task: Pool, memory: int, effort: Effort) -> None:
+        super().__init__(task, memory, effort)
         self.population = np.array([len(members) for members in task.members], dtype=float)
 
     def subsamples(self, plan: Subsampling, seed: int) -> Iterator[Subsample]:
@@ -140,11 +150,11 @@ class SplitPool(DrawnPools):
         return f"subsamples of {points:,} points from the pool of {len(self.task):,}"
 
 
-def pools_for(task: Task, memory: int) -> DrawnPools | None:
+def pools_for(task: Task, memory: int, effort: Effort | None = None) -> DrawnPools | None:
     """The pools on which a task is solved; None if it has equations that need none."""
     if isinstance(task, SyntheticTask):
         return None
-    return SplitPool(task, memory) if isinstance(task, Pool) else DrawnPools(task, memory)
+    return (SplitPool if isinstance(task, Pool) else DrawnPools)(task, memory, effort or Effort())
 
 
 def check_memory(memory: Any) -> int:

@@ -28,6 +28,7 @@ from feyncalc_nn.regression.cavity.iteration import Modes, fixed_point
 from feyncalc_nn.regression.cavity.ladder import Cavity, Encounters, NoSolution, per_site
 from feyncalc_nn.regression.cavity.observables import Predictions
 from feyncalc_nn.regression.cavity.solver import Solver
+from feyncalc_nn.regression.cavity.symmetric import symmetric_root
 from feyncalc_nn.regression.definition import Regression
 
 MAX_DIM = 10**7
@@ -105,20 +106,25 @@ def _features(matrix: Floats) -> Floats:
     return vectors[:, kept] * np.sqrt(values[kept])
 
 
-def _stacked(features: Floats, precision: Floats) -> Floats:
-    """[√T Φ; 1], whose square is 1 + ΦᵀTΦ. Its QR factors keep the 1 even where T is 10³⁰."""
-    return np.vstack([np.sqrt(precision)[:, None] * features, np.eye(features.shape[1])])
+def _factored(features: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """Q and R with QR = [√T Φ; 1] and QᵀQ = 1. Unlike 1 + ΦᵀTΦ, they keep the 1 where T is 10³⁰."""
+    stacked = np.vstack([np.sqrt(precision)[:, None] * features, np.eye(features.shape[1])])
+    orthogonal, upper = np.linalg.qr(stacked)
+    if not np.iscomplexobj(stacked):
+        return orthogonal, upper
+    # A unitary Q is not yet orthogonal, but what is left is well conditioned.
+    root = symmetric_root(orthogonal.T @ orthogonal)
+    return solve_triangular(root, orthogonal.T, lower=True).T, root.T @ upper
 
 
 def _posterior_features(features: Floats, precision: Floats) -> Floats:
     """Ψ with ΨΨᵀ = G = Φ(1 + ΦᵀTΦ)⁻¹Φᵀ."""
-    upper = np.linalg.qr(_stacked(features, precision), mode="r")
-    return solve_triangular(upper, features.T, trans="T").T
+    return solve_triangular(_factored(features, precision)[1], features.T, trans="T").T
 
 
 def _posterior_mean(features: Floats, precision: Floats, targets: Floats) -> Floats:
     """G T y, as a least-squares problem: the product itself would lose the digits of T."""
-    orthogonal, upper = np.linalg.qr(_stacked(features, precision))
+    orthogonal, upper = _factored(features, precision)
     projected = orthogonal[: len(targets)].T @ (np.sqrt(precision)[:, None] * targets)
     return features @ solve_triangular(upper, projected)
 
@@ -175,13 +181,14 @@ class SyntheticSolver(Solver):
         pairs = zip(self.levels, psi, strict=True)
         return self.rest + sum(copies * np.sum(rows**2, axis=1) for (copies, _), rows in pairs)
 
-    def _solve(self, counts: tuple[int, ...], start: Floats, tested: list[int]) -> Cavity:
+    def solve_at(
+        self, ridge: complex, counts: tuple[int, ...], start: Floats, tested: list[int]
+    ) -> Cavity:
         draws = self._draws(counts)
-        kappa, psi = fixed_point(lambda k: self._update(draws / k), start, self.ridge, _TOLERANCE)
-        directions = np.zeros((len(kappa), len(kappa)))
-        for (copies, _), rows in zip(self.levels[1:], psi[1:], strict=True):
-            directions += copies * (rows @ rows.T) ** 2
-        sites, ones, kept = np.arange(len(kappa)), np.ones(len(kappa)), self.ridge / kappa
+        kappa, psi = fixed_point(lambda k: self._update(draws / k), start, ridge, _TOLERANCE)
+        inside = zip(self.levels[1:], psi[1:], strict=True)
+        levels = np.array([np.sqrt(copies) * rows @ rows.T for (copies, _), rows in inside])
+        sites, ones, kept = np.arange(len(kappa)), np.ones(len(kappa)), ridge / kappa
         return Cavity(
             self.classes,
             counts,
@@ -198,7 +205,8 @@ class SyntheticSolver(Solver):
             tested=Encounters(sites, self.weights, 0 * ones, ones, 0 * ones),
             trained=Encounters(sites, self.weights, ones, kept, 1 - kept),
             features=psi[0],
-            directions=directions,
+            amplitudes=(sites, np.sqrt(draws), np.sqrt(draws)),
+            levels=levels.reshape(-1, len(sites), len(sites)),
         )
 
     def dominated_by_rare_inputs(self, cavity: Cavity) -> bool:

@@ -50,11 +50,14 @@ def parabola(time: float, count: int) -> Rule:
 
 
 def hyperbola(times: Floats, tolerance: float) -> Rule:
-    """One set of nodes for all these times, as few as give every mode this relative error.
+    """One set of nodes for ascending times, as few as give every mode this relative error.
 
     A mode of rate x is learnt as (1 − exp(−xt))/x, and the rule gives Re Σ w_k/(x + s_k). The
-    weights are fitted to that by least squares, which takes a third of the midpoint rule's nodes.
+    weights are fitted to that by least squares, which takes about half the midpoint rule's nodes.
     """
+    if times[0] == 0:  # Nothing has been learnt, whatever the nodes.
+        rule = hyperbola(times[1:] if len(times) > 1 else np.ones(1), tolerance)
+        return Rule(rule.nodes, np.pad(rule.weights, [(1, 0), (0, 0)])[: len(times)])
     longest = times.max()
     scaled = times / longest
     decades = 6 - math.log10(scaled.min())
