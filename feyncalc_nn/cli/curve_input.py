@@ -24,7 +24,7 @@ _FILE_OPTIONS = (
     *("sheet", "split", "missing", "gram"),
 )
 _PASSED_ON = (
-    *("ridge", "label_noise", "order", "resummed", "audit", "mean_shift", "disorder"),
+    *("ridge", "label_noise", "time", "order", "resummed", "audit", "mean_shift", "disorder"),
     *("trials", "seed", "jobs", "tolerance", "scheduler", "checkpoint", "resume"),
 )
 _LAYER_OPTIONS = ("sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual", "kernel")
@@ -39,9 +39,10 @@ def run(compute: Callable[[], "Result"], options: Mapping[str, Any]) -> None:
 
 def arguments(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those that ``learning_curve`` and ``scan`` have in common."""
-    from feyncalc_nn.regression.definition import check_ridge
+    from feyncalc_nn.regression.definition import check_ridge, check_time
 
     check_ridge(options["ridge"])  # Before the data are read.
+    check_time(options["time"])
     gibibytes = _checks.real("--memory", options["memory"], positive=True, maximum=GIBIBYTE)
     return {name: options[name] for name in _PASSED_ON} | {"memory": int(gibibytes * GIBIBYTE) or 1}
 

@@ -1,6 +1,7 @@
 """The options that ``curve`` and ``scan`` share, declared once."""
 
 import inspect
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -99,6 +100,9 @@ def _shared(
     label_noise: Annotated[
         float, option("Gaussian noise on the training targets.", "VARIANCE")
     ] = 0.0,
+    time: Annotated[
+        float, option("Stop gradient flow here: learning rate × steps / training points.", "T")
+    ] = math.inf,
     order: Annotated[int, option("Highest order of the series.")] = 1,
     resummed: Annotated[
         bool, option("Add the self-consistent theory, 'valid' and 'trusted'.")

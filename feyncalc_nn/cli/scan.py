@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def command(
     *,
     parameter: Annotated[
-        str, option("The option to vary, such as ridge, gamma, depth or sigma-w2.", "NAME")
+        str, option("The option to vary, such as ridge, time, gamma, depth or sigma-w2.", "NAME")
     ],
     values: Annotated[str, option("The values that it takes.", "LIST")],
     size: Annotated[int, option("Training points, all classes together.")],
@@ -29,6 +29,7 @@ def command(
     \b
     Examples:
       feyncalc-nn scan --parameter ridge --values 0.01,0.1,1,10 --size 40
+      feyncalc-nn scan --parameter time --values 0.1,1,10,inf --size 50 --p 0.6 --ridge 0.01
       feyncalc-nn scan --parameter sigma-w2 --values 0.5,1,2,4 --size 20 --depth 6
       feyncalc-nn scan --data my.csv --test-class all --kernel rbf --parameter gamma
           --values 0.01,0.1,1 --size 100

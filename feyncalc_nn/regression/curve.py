@@ -1,5 +1,6 @@
 """A learning curve: the theories beside a direct simulation."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -43,6 +44,7 @@ def learning_curve(
     resume: PathLike | None = None,
     label_noise: float = 0.0,
     audit: bool = True,
+    time: float = math.inf,
 ) -> Curve:
     """An observable of the prediction y* = K_*α (K⁻¹)_αβ y_β against the number of training points.
 
@@ -78,6 +80,8 @@ def learning_curve(
             training set. Test points keep their targets.
         audit: Whether, on a pool or a mixture, a small simulation may check the cavity theory
             where the trials leave that open. Without either, nothing is ``trusted`` there.
+        time: Stop gradient flow, ∂_t Q = −(K + ridge) Q + y from Q = 0, at this time. n steps of
+            size η on the mean loss reach the time ηn/D.
 
     Returns:
         Each theory at each size, where it is ``valid`` or ``trusted``, and the simulation.
@@ -88,7 +92,7 @@ def learning_curve(
     >>> fc.learning_curve(fc.SyntheticTask(), sizes=[20], trials=0).theory["1"].round(2).tolist()
     [-0.81]
     """
-    regression = Regression(task, network, ridge, label_noise)
+    regression = Regression(task, network, ridge, label_noise, time)
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
     theories = Theories(
         [regression],

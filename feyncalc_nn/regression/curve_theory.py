@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, compress
 from typing import Any
 
@@ -23,13 +24,13 @@ from feyncalc_nn.data.task import VALUES
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.protocol import Kernel, input_form
 from feyncalc_nn.regression.audit import needs_audit
-from feyncalc_nn.regression.cavity.curve import cavity_curve
 from feyncalc_nn.regression.cavity.limit import exact_limit
 from feyncalc_nn.regression.cavity.report import CavityCurve
 from feyncalc_nn.regression.cavity.subsamples import check_memory
 from feyncalc_nn.regression.definition import (
     Regression,
     check_observable,
+    check_observable_in_time,
     scalar_parts,
 )
 from feyncalc_nn.regression.moments.base import KernelMoments, jackknife_error
@@ -39,6 +40,8 @@ from feyncalc_nn.regression.series.perturbative import (
     series_limits,
     series_terms,
 )
+from feyncalc_nn.regression.training_time.resummed import curves_in_time
+from feyncalc_nn.regression.training_time.series import terms_in_time
 from feyncalc_nn.regression.trust import Flags, Verdict, judge
 from feyncalc_nn.regression.validity import is_valid, validity_warnings
 
@@ -100,6 +103,8 @@ class Theories:
 
     def __post_init__(self) -> None:
         check_observable(self.observable, self.regressions[0].task)
+        for regression in self.regressions:
+            check_observable_in_time(self.observable, regression)
         self.order = _checks.integer("order", self.order, maximum=MAX_NUMERIC_ORDER)
         _checks.choice("disorder", self.disorder, ("all", "gaussian"))
         self.mean_shift = _checks.boolean("mean_shift", self.mean_shift)
@@ -152,15 +157,17 @@ class Theories:
             "version": __version__,
         }
 
-    def predict(self, regression: Regression, sizes: Sequence[int]) -> TheoryValues:
-        """The partial sums of the series, the cavity value, and whether the two agree."""
+    def predict(
+        self, regression: Regression, sizes: Sequence[int], cavity: CavityCurve | None = None
+    ) -> TheoryValues:
+        """The series' partial sums, the ``cavity`` value if not given, and whether they agree."""
         values = TheoryValues()
         if self.has_series:
             sums = self.series(regression, sizes)
             values.theory = {str(n): row for n, row in enumerate(sums)}
             values.settings["moments"] = self.moments(regression).settings()
         if self.resummed:
-            cavity = self.cavity(regression, sizes)
+            cavity = cavity or self.cavity(regression, sizes)
             values.theory["resummed"], values.cavities = cavity.value, [cavity]
             values.settings["resummed"] = cavity.settings
             if cavity.pool_error.any():
@@ -223,12 +230,24 @@ class Theories:
 
     def cavity(self, regression: Regression, sizes: Sequence[int]) -> CavityCurve:
         """The cavity theory's record."""
-        curve = cavity_curve(
-            regression, self.observable, sizes=sizes, seed=self.seed, memory=self.memory
+        return self.cavities(regression, sizes, [regression.time])[0]
+
+    def cavities(
+        self, regression: Regression, sizes: Sequence[int], times: Sequence[float]
+    ) -> list[CavityCurve]:
+        """The same at each of these times, which share their work."""
+        curves = curves_in_time(
+            regression,
+            self.observable,
+            times=times,
+            sizes=sizes,
+            seed=self.seed,
+            memory=self.memory,
         )
-        self.remarks.note(*curve.notes)
-        self.remarks.warn(*curve.warnings)
-        return curve
+        for curve in curves.values():
+            self.remarks.note(*curve.notes)
+            self.remarks.warn(*curve.warnings)
+        return [curves[time] for time in times]
 
     def pool_error(self, regression: Regression, sizes: Sequence[int]) -> dict[str, Floats]:
         """The jackknife's standard error of each partial sum."""
@@ -246,10 +265,13 @@ class Theories:
         return {str(n): row for n, row in enumerate(jackknife_error(sums))}
 
     def limits(self, regression: Regression, values: TheoryValues) -> dict[str, float]:
-        """D → ∞ at fixed class fractions: each partial sum that converges, and the true value."""
+        """D → ∞ at fixed class fractions: each partial sum that converges, and the true value.
+
+        Every rate of a linear kernel grows with D, so the true value is the same at any time > 0.
+        """
         exists = self.has_series and np.isfinite(values.theory["0"]).any()
-        limits = self._series_limits(regression) if exists else {}
-        exact = exact_limit(regression, self.observable)
+        limits = self._series_limits(regression) if exists and not regression.stops_early else {}
+        exact = exact_limit(regression, self.observable) if regression.time else None
         return limits if exact is None else limits | {"exact": exact}
 
     def _series_limits(self, regression: Regression) -> dict[str, float]:
@@ -286,10 +308,12 @@ class Theories:
         self, regression: Regression, moments: KernelMoments, sizes: Sequence[int]
     ) -> tuple[Floats, dict[str, list[int]]]:
         """The sums, and by reason the sizes that have none."""
+        in_time = partial(terms_in_time, time=regression.time)
+        series = in_time if regression.stops_early else series_terms
 
         def terms(sizes: Sequence[int], order: int = self.order) -> Floats:
             counts = [regression.task.counts(size) for size in sizes]
-            return self._summed(series_terms, regression, moments, counts=counts, order=order)
+            return self._summed(series, regression, moments, counts=counts, order=order)
 
         with suppress(InputError):
             return np.cumsum(terms(sizes), axis=0), {}

@@ -14,13 +14,14 @@ from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.audit import needs_audit
-from feyncalc_nn.regression.cavity.curve import cavity_curve, size_ranges
+from feyncalc_nn.regression.cavity.curve import size_ranges
 from feyncalc_nn.regression.cavity.limit import exact_limit
 from feyncalc_nn.regression.cavity.report import CavityCurve
 from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY, check_memory
 from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, check_observable
 from feyncalc_nn.regression.sample_size import SampleSize
 from feyncalc_nn.regression.simulated_size import SimulatedCurve, simulate_around
+from feyncalc_nn.regression.training_time.resummed import EFFORT, curve_at_own_time, has_ended
 
 _SCAN_RATIO = 1.5
 _SAME_FLOOR = 0.02
@@ -40,6 +41,7 @@ def samples_needed(
     memory: int = DEFAULT_MEMORY,
     label_noise: float = 0.0,
     audit: bool = True,
+    time: float = math.inf,
 ) -> SampleSize:
     """The size from which the loss or error stays at or below ``target``.
 
@@ -60,6 +62,7 @@ def samples_needed(
         memory: Bytes that the solver's matrices may take. It bounds the sizes on a pool.
         label_noise: The variance of Gaussian noise on each training target.
         audit: False skips the simulation, which leaves an answer on a pool or a mixture untrusted.
+        time: When gradient flow stops, as in ``learning_curve``.
 
     Returns:
         The size, or None if none is enough, with the loss or error there.
@@ -67,17 +70,17 @@ def samples_needed(
     >>> fc.samples_needed(fc.SyntheticTask(p=1), ridge=1, target=0.011).size  # 1/(D + 1)²
     9
     """
-    regression = Regression(task, network, ridge, label_noise)
+    regression = Regression(task, network, ridge, label_noise, time)
     seed, memory = _checks.integer("seed", seed), check_memory(memory)
     observable = _checks.choice("observable for a target", observable, ("loss", "error"))
     check_observable(observable, task)
     audit = _checks.boolean("audit", audit)
     highest = 1 if observable == "error" else math.inf
     target = _checks.real("target", target, positive=True, maximum=highest)
-    stages = size_ranges(task, memory)
+    stages = size_ranges(task, memory, None if has_ended(regression, regression.time) else EFFORT)
     if not stages:
         raise InputError("the pool is too small for a training point and a test point")
-    curve = partial(cavity_curve, regression, observable, seed=seed, memory=memory)
+    curve = partial(curve_at_own_time, regression, observable, seed=seed, memory=memory)
 
     search = _Search(curve, target)
     search.scan(stages)
@@ -100,7 +103,7 @@ def samples_needed(
         size=size,
         value=search.values[reported],
         largest=largest,
-        limit=exact_limit(regression, observable),
+        limit=exact_limit(regression, observable) if regression.time else None,
         notes=(),
         settings=regression.settings() | {"resummed": theory.settings},
         floor_at=None if size else reported,

@@ -1,7 +1,9 @@
 """An observable against one hyperparameter, and the best value of that hyperparameter."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import zip_longest
 from numbers import Integral
 from typing import Any
 
@@ -22,11 +24,12 @@ from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY
 from feyncalc_nn.regression.curve import MAX_CURVE_POINTS, optional_simulator, simulated
 from feyncalc_nn.regression.curve_theory import Theories, TheoryValues
-from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most
+from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most, check_time
+from feyncalc_nn.regression.training_time.stopping import best_time
 from feyncalc_nn.regression.trust import Flags, Verdict
 from feyncalc_nn.trials.schedule import Schedule
 
-OF_REGRESSION = ("ridge", "label_noise")
+OF_REGRESSION = ("ridge", "label_noise", "time")
 OF_NETWORK = ("depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual")
 OF_PAIRWISE_KERNEL = ("gamma", "degree", "coef0")
 PARAMETERS = OF_REGRESSION + OF_NETWORK + OF_PAIRWISE_KERNEL
@@ -62,6 +65,7 @@ def scan(
     resume: PathLike | None = None,
     label_noise: float = 0.0,
     audit: bool = True,
+    time: float = math.inf,
 ) -> Scan:
     """An observable against one hyperparameter, with the optimum from theory alone.
 
@@ -74,14 +78,14 @@ def scan(
         network: A network, or a function that builds one from a value. With a function,
             ``parameter`` is only a name, so anything can be scanned, and a grid of integers is
             passed as integers and not refined.
-        parameter: "ridge" or "label_noise"; a network's "depth", "sigma_v2", "sigma_w2",
+        parameter: "ridge", "label_noise" or "time"; a network's "depth", "sigma_v2", "sigma_w2",
             "sigma_u2", "sigma_b2" or "residual"; a pairwise kernel's "gamma", "degree" or "coef0".
-        values: The grid.
+        values: The grid. A time may be inf.
         size: The number of training points.
         trials: Simulated training sets; by default none.
         ridge, observable, order, resummed, mean_shift, disorder, memory: As in ``learning_curve``.
         seed, jobs, tolerance, scheduler, checkpoint, resume: As in ``learning_curve``.
-        label_noise, audit: As in ``learning_curve``.
+        label_noise, audit, time: As in ``learning_curve``.
 
     Returns:
         Each theory at each value, the ``optimum``, and any simulation.
@@ -91,9 +95,12 @@ def scan(
     True
     """
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
-    family = _family(task, network, {"ridge": ridge, "label_noise": label_noise}, parameter)
+    fixed = {"ridge": ridge, "label_noise": label_noise, "time": time}
+    family = _family(task, network, fixed, parameter)
+    in_time = parameter == "time" and not callable(network)
     size = _checks.integer("size", size, minimum=1)
-    grid = _grid(values, whole=parameter in ("depth", "degree"), as_given=callable(network))
+    whole = parameter in ("depth", "degree")
+    grid = _grid(values, whole=whole, as_given=callable(network), times=in_time)
     regressions = list(map(family, grid))
     theories = Theories(
         regressions, observable, order, disorder, mean_shift, resummed, schedule.seed, memory, audit
@@ -101,10 +108,10 @@ def scan(
     counts = task.counts(size)
     simulator = optional_simulator(regressions, [size], observable, schedule, memory)
 
-    predicted = _predict(theories, regressions, size)
+    predicted = _predict(theories, regressions, size, in_time)
     if not simulator:
         theories.require_some_result(predicted.theory)
-    optimum = _optimum(theories, task, family, np.array(grid), size, predicted)
+    optimum = _optimum(theories, task, family, np.array(grid), size, predicted, in_time)
     gain = _critical_gain(theories, network) if parameter == "sigma_w2" else None
     simulation = simulated(simulator, theories.remarks)
 
@@ -150,12 +157,12 @@ def _family(task: Task, network: Any, fixed: dict[str, Any], parameter: str) -> 
     return lambda value: replace(regression, kernel=network.replace(**{parameter: value}))
 
 
-def _grid(values: Any, *, whole: bool, as_given: bool) -> list[Any]:
+def _grid(values: Any, *, whole: bool, as_given: bool, times: bool) -> list[Any]:
     """Floats, or integers if they must be ``whole``, or if all are integers ``as_given``."""
     if isinstance(values, str) or not np.iterable(values):
         raise InputError(f"values must be a list of numbers, not {values!r}")
     values = at_most(MAX_CURVE_POINTS, "values", values)
-    grid = [_checks.real("each of values", value) for value in values]
+    grid = [check_time(x) if times else _checks.real("each of values", x) for x in values]
     if whole or (as_given and all(isinstance(value, Integral) for value in values)):
         bounds = {"minimum": -_checks.MAX_SIZE, "maximum": _checks.MAX_SIZE}
         grid = [_checks.integer("each of values", value, **bounds) for value in values]
@@ -174,11 +181,15 @@ def _fixed(regressions: list[Regression], parameter: str | None) -> dict[str, An
     return {key: value for key, value in settings.items() if key != (parameter or "network")}
 
 
-def _predict(theories: Theories, regressions: list[Regression], size: int) -> TheoryValues:
-    points = []
+def _predict(
+    theories: Theories, regressions: list[Regression], size: int, in_time: bool
+) -> TheoryValues:
+    points, cavities = [], []
+    if in_time and theories.resummed:
+        cavities = theories.cavities(regressions[0], [size], [r.time for r in regressions])
     with progress("Scanning", len(regressions)) as advance:
-        for regression in regressions:
-            points.append(theories.predict(regression, [size]))
+        for regression, cavity in zip_longest(regressions, cavities):
+            points.append(theories.predict(regression, [size], cavity))
             advance()
     flags = [point.valid for point in points if point.valid is not None]
     return TheoryValues(
@@ -190,7 +201,13 @@ def _predict(theories: Theories, regressions: list[Regression], size: int) -> Th
 
 
 def _optimum(
-    theories: Theories, task: Task, family: Family, grid: Floats, size: int, predicted: TheoryValues
+    theories: Theories,
+    task: Task,
+    family: Family,
+    grid: Floats,
+    size: int,
+    predicted: TheoryValues,
+    in_time: bool,
 ) -> Optimum | None:
     """The best point of the grid, refined by Brent's method between its neighbours."""
     answered = [key for key, values in predicted.theory.items() if np.isfinite(values).any()]
@@ -217,14 +234,23 @@ def _optimum(
         # A point with no answer counts as no better than the grid's worst.
         return float(cost(seen[at]) if np.isfinite(seen[at]) else worst)
 
-    if grid.dtype.kind == "f":
+    def at_times(times: list[float]) -> list[float]:
+        if key == "resummed":
+            return [found.value[0] for found in theories.cavities(family(0), [size], times)]
+        return [theories.series(family(time), [size])[-1, 0] for time in times]
+
+    if in_time:
+        seen = dict([best_time(grid, values, at_times, cost)])
+    elif grid.dtype.kind == "f":
         worst = cost(values[np.isfinite(values)]).max()
         low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
         options = {"xatol": OPTIMUM_RESOLUTION * (high - low)}
         minimize_scalar(objective, bounds=(low, high), method="bounded", options=options)
     at = min(seen, key=lambda at: cost(seen[at]))
     interior = bool(grid[0] < at < grid[-1])
-    if not interior:
+    if at == math.inf:
+        theories.remarks.note("Stopping early does not help at any of these times.")
+    elif not interior:
         theories.remarks.note(
             "The best value is at an end of the range; a wider one may do better."
         )

@@ -75,7 +75,7 @@ class Occupation:
         present = np.minimum(copies, available)
         self.draws = present * self.share
         self.if_trained = self._chances(available - 1, present - 1, np.maximum(drawn - 1, 0))
-        self.if_tested = self._chances(points - 1, copies - 1.0, drawn)
+        self.if_tested = self._chances(points - 1, copies.astype(float) - 1, drawn)
         self.empty = (1 - self.share) * self._chances(available - 1, present - 1, drawn)[
             self.starts
         ]

@@ -18,6 +18,7 @@ from feyncalc_nn.regression.cavity.solver import Solver
 from feyncalc_nn.regression.cavity.subsamples import (
     DEFAULT_MEMORY,
     DrawnPools,
+    Effort,
     Subsample,
     Subsampling,
     pools_for,
@@ -33,9 +34,9 @@ NEAR_PEAK = 10.5
 """Distances to the interpolation peak, in samples. At a distance n the variance is off by ~1/n."""
 
 
-def size_ranges(task: Task, memory: int) -> list[int]:
+def size_ranges(task: Task, memory: int, effort: Effort | None = None) -> list[int]:
     """Stages for a search over sizes, from cheap to costly. The last ends at the largest size."""
-    if not (pools := pools_for(task, memory)):
+    if not (pools := pools_for(task, memory, effort)):
         return [LARGEST_SEARCH]
     ends = pools.largest_sizes()
     return [size for size in _CHEAP_STAGES if ends and 2 * size < ends[0]] + ends

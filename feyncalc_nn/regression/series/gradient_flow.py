@@ -35,11 +35,6 @@ from feyncalc_nn.regression.series.msrdj import KERNEL, TARGETS
 LAPLACE = sympy.symbols("s s2")
 """The Laplace variable of each copy of the fields."""
 
-WITH_WIDTH = (
-    "time and width cannot be combined: a finite width describes a Bayesian network at "
-    "equilibrium, and a time the gradient flow of a fixed kernel"
-)
-
 _L, _SAME_TEST, _OTHER_TEST = sympy.symbols("l l2 l3")
 _VARIANCE, _COVARIANCE = Observable.cumulant(_L, _SAME_TEST), Observable.cumulant(_L, _OTHER_TEST)
 

@@ -3,6 +3,8 @@
 The constants are seconds on one core of the machine in docs/performance.md.
 """
 
+import numpy as np
+
 from feyncalc_nn.data.mixture import GaussianMixture
 from feyncalc_nn.kernels.activations.duals import CLOSED_FORMS
 from feyncalc_nn.kernels.layers import Activation, leaves
@@ -39,6 +41,7 @@ def trial_seconds(experiment: RegressionTrials) -> float:
     elif not cached or experiment.primal:
         seconds += inputs * _PASS
     entry = sum(_PASS if cached else _entry_seconds(k, dim) for k in experiment.kernels)
+    flows = any(regression.stops_early for regression in problem.regressions)
     for chain in experiment.dual + experiment.primal:
         size, steps = int(chain.sizes[-1]), len(chain.sizes)
         columns = steps * problem.outputs
@@ -51,6 +54,14 @@ def trial_seconds(experiment: RegressionTrials) -> float:
         else:
             fit = steps * (_CALL + dim**2 * (_PASS + dim / 4 * _MULTIPLY))
             fit += dim * ((size + solved) * dim + probes * columns) * _MULTIPLY
+        if flows:
+            # The cases share each eigendecomposition, and then cost two products with it.
+            rows = chain.sizes if chain in experiment.dual else np.full(steps, dim)
+            spectra = rows**2.0 * (12 * _PASS + 3 * rows * _MULTIPLY)
+            spectra += (chain in experiment.primal) * chain.sizes * dim**2 * _MULTIPLY / 2
+            seconds += len(experiment.kernels) * float(spectra.sum())
+            fit = float(np.sum(rows**2.0)) * (_PASS / 5 + 2 * problem.outputs * _MULTIPLY)
+            fit += probes * int(rows[-1]) * (_PASS / 2 + columns * _MULTIPLY)
         seconds += cases * (fit + 6 * probes * columns * _PASS)
     return seconds * (1 + experiment.twins)
 

@@ -33,6 +33,17 @@ _POOL_TOLERANCE, _POOL_FREE_TOLERANCE = 1e-4, 1e-7
 Counts = tuple[int, ...]
 
 
+def has_ended(regression: Regression, time: float) -> bool:
+    """Whether the flow has reached the static fit by this time."""
+    return time == math.inf or regression.ridge * time >= SETTLED
+
+
+def curve_at_own_time(regression: Regression, observable: str, **options: Any) -> CavityCurve:
+    """The `cavity_curve` of a regression that may stop early."""
+    times = [regression.time]
+    return curves_in_time(regression, observable, times=times, **options)[regression.time]
+
+
 def curves_in_time(
     regression: Regression,
     observable: str,
@@ -43,7 +54,7 @@ def curves_in_time(
     memory: int = DEFAULT_MEMORY,
 ) -> dict[float, CavityCurve]:
     """The `cavity_curve` at each of these times, in place of the regression's own."""
-    ended = {time for time in times if time == math.inf or regression.ridge * time >= SETTLED}
+    ended = {time for time in times if has_ended(regression, time)}
     curves = {}
     if ended:
         static = cavity_curve(regression, observable, sizes=sizes, seed=seed, memory=memory)
@@ -72,8 +83,9 @@ def curves_in_time(
         for time in window.tolist():
             at = {n: x if x.refusal else records[time, x.counts] for n, x in points.items()}
             curve = report(pools, at, sizes, observable, settings_of(pools, seed, memory))
-            # A complex solution costs about three real ones, and the times share them.
-            curves[time] = replace(curve, work=3 * curve.work * len(rule.nodes) // len(window))
+            # A node costs about three static solutions, and a pair of nodes a quarter of one.
+            repeats = len(rule.nodes) * (3 + len(rule.nodes) / 4 * (observable != "mean"))
+            curves[time] = replace(curve, work=round(curve.work * repeats / len(window)))
     return curves
 
 
