@@ -6,6 +6,7 @@ point, e_j = y_j − f_j is the residual, and κ_j = s + h_j is the ridge plus t
 Summing the squares of these moves over the ladder diagrams gives every variance.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -179,6 +180,26 @@ def variances(cavity: Cavity, label_noise: float, *, full: bool) -> Floats:
     return variance
 
 
+def influences(
+    cavity: Cavity, covariance: Floats, tested: Sequence[int], population: Floats
+) -> tuple[Floats, Floats]:
+    """u_j/κ_j for each tested class; and with the effect that a training point is no test point."""
+    kappa, met = cavity.kappa, cavity.tested
+    kept = np.zeros_like(kappa)
+    np.add.at(kept, met.site, met.weight * met.kept)
+    direct, leaving = (
+        np.empty((len(tested), len(kappa)), kappa.dtype),
+        np.zeros((len(tested), len(kappa))),
+    )
+    for row, c in enumerate(tested):
+        sites = cavity.classes[c]
+        direct[row] = kept[sites] @ covariance[sites] / kappa
+        copies = cavity.weights[sites] - 1 / cavity.points[c] if cavity.levels is None else 0
+        direct[row, sites] += copies * (cavity.posterior / kappa)[sites]
+        leaving[row, sites] = 1 / (population[c] - cavity.counts[c])
+    return direct, direct + leaving
+
+
 def training_variance(
     cavity: Cavity, tested: dict[int, float], population: Floats, label_noise: float
 ) -> float:
@@ -197,17 +218,9 @@ def training_variance(
     squared = (residual**2).sum(axis=1)
     noise = label_noise * residual.shape[1] * cavity.exposure
     covariance = cavity.covariance()
-    kept = np.bincount(cavity.tested.site, cavity.tested.weight * cavity.tested.kept)
-    influence, single = np.empty((len(tested), len(kappa))), np.empty(len(tested))
-    for row, c in enumerate(tested):
-        sites = cavity.classes[c]
-        influence[row] = kept[sites] @ covariance[sites] / kappa
-        copies = cavity.weights[sites] - 1 / cavity.points[c] if cavity.levels is None else 0
-        influence[row, sites] += copies * (cavity.posterior / kappa)[sites]
-        single[row] = noise @ influence[row] ** 2
-        # A point that enters the training set also leaves the test set.
-        influence[row, sites] += 1 / (population[c] - counts[c])
-        single[row] += (cavity.centre(influence[row] * residual.T) ** 2 @ outer).sum()
+    direct, influence = influences(cavity, covariance, list(tested), population)
+    single = direct**2 @ noise
+    single += (cavity.centre(influence[:, None] * residual.T) ** 2).sum(axis=1) @ outer
 
     rung = cavity.square(cavity.centre(cavity.centre(covariance).T))
     if cavity.directions is not None:

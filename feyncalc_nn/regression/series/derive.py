@@ -13,13 +13,9 @@ from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
 from feyncalc_nn.engine.series.model import Model
 from feyncalc_nn.errors import InputError
+from feyncalc_nn.regression.definition import WITH_WIDTH
 from feyncalc_nn.regression.series.finite_width import linear_width_series, width_series
-from feyncalc_nn.regression.series.gradient_flow import (
-    WITH_WIDTH,
-    SumInTime,
-    laplace_model,
-    symbols_in_time,
-)
+from feyncalc_nn.regression.series.gradient_flow import SumInTime, laplace_model, symbols_in_time
 from feyncalc_nn.regression.series.kernel_blocks import kernel_symbols
 from feyncalc_nn.regression.series.msrdj import OBSERVABLES, holds_kernel, msrdj_action
 

@@ -11,14 +11,16 @@ from feyncalc_nn.kernels.layers import Activation, leaves
 from feyncalc_nn.kernels.protocol import Kernel, input_form
 from feyncalc_nn.regression.simulation.trials import RegressionTrials
 
-_CALL = 2e-5
+_CALL = 3e-5
 """Drawing one class, or solving for one regression, however small."""
-_MULTIPLY = 1e-10
+_MULTIPLY = 1.5e-10
 """One multiplication and addition inside BLAS."""
-_PASS = 5e-9
+_PASS = 1.5e-8
 """Moving one number through a few NumPy operations."""
-_CLOSED_FORM, _QUADRATURE = 2e-8, 4e-7
+_CLOSED_FORM, _QUADRATURE = 4e-8, 8e-7
 """One entry through one activation."""
+_QUADRATURE_CALL = 4e-3
+"""One call of an activation without a closed form, however few its entries."""
 
 
 def setup_seconds(experiment: RegressionTrials) -> float:
@@ -41,6 +43,8 @@ def trial_seconds(experiment: RegressionTrials) -> float:
     elif not cached or experiment.primal:
         seconds += inputs * _PASS
     entry = sum(_PASS if cached else _entry_seconds(k, dim) for k in experiment.kernels)
+    if not cached:
+        seconds += _QUADRATURE_CALL * sum(_activations(k).count(False) for k in experiment.kernels)
     flows = any(regression.stops_early for regression in problem.regressions)
     for chain in experiment.dual + experiment.primal:
         size, steps = int(chain.sizes[-1]), len(chain.sizes)
@@ -57,7 +61,7 @@ def trial_seconds(experiment: RegressionTrials) -> float:
         if flows:
             # The cases share each eigendecomposition, and then cost two products with it.
             rows = chain.sizes if chain in experiment.dual else np.full(steps, dim)
-            spectra = rows**2.0 * (12 * _PASS + 3 * rows * _MULTIPLY)
+            spectra = rows**2.0 * (8 * _PASS + 2 * rows * _MULTIPLY)
             spectra += (chain in experiment.primal) * chain.sizes * dim**2 * _MULTIPLY / 2
             seconds += len(experiment.kernels) * float(spectra.sum())
             fit = float(np.sum(rows**2.0)) * (_PASS / 5 + 2 * problem.outputs * _MULTIPLY)
@@ -73,8 +77,11 @@ def _is_cached(experiment: RegressionTrials) -> bool:
 def _entry_seconds(kernel: Kernel, dim: int) -> float:
     if input_form(kernel):
         return _CLOSED_FORM + 10 * dim * _MULTIPLY
-    layers = [
-        leaf for leaf in leaves(getattr(kernel, "layers", ())) if isinstance(leaf, Activation)
-    ]
-    mapped = sum(_CLOSED_FORM if leaf.function in CLOSED_FORMS else _QUADRATURE for leaf in layers)
+    mapped = sum(_CLOSED_FORM if closed else _QUADRATURE for closed in _activations(kernel))
     return _CLOSED_FORM + dim * _MULTIPLY / 2 + mapped
+
+
+def _activations(kernel: Kernel) -> list[bool]:
+    """For each activation, whether it has a closed form."""
+    layers = leaves(getattr(kernel, "layers", ()))
+    return [leaf.function in CLOSED_FORMS for leaf in layers if isinstance(leaf, Activation)]

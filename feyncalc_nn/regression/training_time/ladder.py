@@ -131,12 +131,7 @@ def _between(
 ) -> Complexes:
     """V_i(s, s′) times both units, from its ``source`` on the pool or between the shells."""
     second = np.conj if conjugate else np.asarray
-    columns, *amplitudes = one.cavity.amplitudes
-    scatter, exposure = (np.zeros(len(source), complex) for _ in amplitudes)
-    for total, x, y in zip(
-        (scatter, exposure), amplitudes, other.cavity.amplitudes[1:], strict=True
-    ):
-        np.add.at(total, columns, x * second(y))
+    scatter, exposure = scattering_between(one.cavity, other.cavity, conjugate)
     rung = one.response * second(other.response)
     if one.inside is None or other.inside is None:
         np.fill_diagonal(rung, 0)
@@ -147,7 +142,20 @@ def _between(
         spread = np.outer(exposure, noise * e.shape[1] / width * (a == b))
         source = source + inside @ (scatter[:, None] * own + spread)
         rung += inside
-    step = (scatter / one.cavity.unit / other.cavity.unit).astype(rung.dtype)[:, None]
+    return sum_ladder(rung, scatter / one.cavity.unit / other.cavity.unit, source)
+
+
+def scattering_between(one: Cavity, other: Cavity, conjugate: bool) -> tuple[Complexes, Complexes]:
+    """What the ``scatter`` and the ``exposure`` of each site become between two ridges."""
+    totals = np.zeros((2, len(one.weights)), complex)
+    for total, x, y in zip(totals, one.amplitudes[1:], other.amplitudes[1:], strict=True):
+        np.add.at(total, one.amplitudes[0], x * (y.conj() if conjugate else y))
+    return totals[0], totals[1]
+
+
+def sum_ladder(rung: Complexes, step: Complexes, source: Complexes) -> Complexes:
+    """The solution x of x = source + rung·(step x), in the precision of the ``rung``."""
+    step = step.astype(rung.dtype)[:, None]
 
     def climb(x: Complexes) -> Complexes:
         return x - (rung @ (step * x.reshape(source.shape))).ravel()
@@ -156,7 +164,7 @@ def _between(
         return source.astype(complex)
     # All columns meet the same spectrum, so one Krylov polynomial serves them.
     operator = LinearOperator((source.size,) * 2, climb, dtype=rung.dtype)
-    given, tolerance = source.ravel() / largest, _TOLERANCE[rung.dtype]
+    given, tolerance = (source.ravel() / largest).astype(rung.dtype), _TOLERANCE[rung.dtype]
     solution, failed = gmres(operator, given, rtol=tolerance, restart=40, maxiter=5)
     if failed:
         raise NoSolution("the equation for the variance did not converge")

@@ -18,6 +18,7 @@ from feyncalc_nn.regression.cavity.report import CavityCurve, SizeRecord, report
 from feyncalc_nn.regression.cavity.solver import Solver
 from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY, Effort, pools_for
 from feyncalc_nn.regression.definition import Regression
+from feyncalc_nn.regression.training_time.between_sets import Influence, training_variances
 from feyncalc_nn.regression.training_time.contour import Rule, hyperbola
 from feyncalc_nn.regression.training_time.ladder import Node, covariances
 
@@ -25,10 +26,12 @@ SETTLED = 40.0
 """No rate is below the ridge, so once ridge × time is this large, training has ended in floats."""
 WIDEST_SPAN = 1e4
 """The largest ratio of times on one contour. The cost grows as the square of its logarithm."""
-EFFORT = Effort(bytes_per_entry=320, usual_points=1250, total_points=5000)
+EFFORT = Effort(bytes_per_entry=400, usual_points=1250, total_points=5000)
 """Each node keeps a matrix, and each pair of nodes costs about as much as a static size."""
 _POOL_TOLERANCE, _POOL_FREE_TOLERANCE = 1e-4, 1e-7
 """The relative error of the rule on any one mode."""
+_WITHOUT_LADDER = ("mean", "training-variance")
+"""These need no variance at each site."""
 
 Counts = tuple[int, ...]
 
@@ -101,8 +104,6 @@ def _measure(
     solver: Solver, counts: Counts, observable: str, times: Floats, rule: Rule
 ) -> list[tuple[dict[str, Any], bool, float]]:
     """For each time: the values, whether rare inputs dominate, and the distance to the peak."""
-    if observable in ("training-variance", "test-variance"):
-        raise NoSolution("at a finite time it gives the whole variance, but not its two parts")
     # In what it has learnt, the flow at the time t resembles the static fit at the ridge + 1/t.
     rates = 1 / np.where(times > 0, times, times[times > 0].min(initial=1))
     alike = [solver.with_ridge(solver.given_ridge + rate) for rate in rates]
@@ -111,8 +112,16 @@ def _measure(
     ridges = (solver.given_ridge + rule.nodes) / solver.scale
     tallies = [solver.start_tally({observable}) for _ in times]
     for tested in [{}] if observable == "training-loss" else solver.test_groups():
-        cavities = _solve(alike[-1], ridges, counts, list(tested))
-        nodes = [Node(cavity, with_response=observable != "mean") for cavity in cavities][::-1]
+        nodes, pulls = [], []
+        for cavity in _solve(alike[-1], ridges, counts, list(tested)):
+            nodes.insert(0, Node(cavity, with_response=observable not in _WITHOUT_LADDER))
+            if observable in ("training-variance", "test-variance"):
+                pulls.insert(0, Influence(cavity, list(tested), solver.population))
+        if pulls:
+            cavities, noise = [node.cavity for node in nodes], solver.label_noise
+            parts = training_variances(cavities, pulls, rule, tested, solver.population, noise)
+            for tally, part in zip(tallies, parts, strict=True):
+                tally["training-variance"] += part
         if tested:
             for n, c, predicted in _predictions(
                 nodes, rule, solver.label_noise, observable, tested
@@ -167,7 +176,7 @@ def _predictions(
     means = kept[..., None] * np.array([node.cavity.mean[sites] for node in nodes])
     means = np.tensordot(rule.weights, means, 1).real + learnt[..., None] * targets
     spreads = np.zeros((*learnt.shape, 1, 1))
-    if observable != "mean":
+    if observable not in _WITHOUT_LADDER:
         spreads = covariances(nodes, rule, kept, sites, noise, full=observable == "error")
         diagonal = np.einsum("tsii->tsi", spreads)
         passed_on = noise * (learnt * cavity.unit) ** 2 / np.maximum(met.copies[chosen], 1)

@@ -13,6 +13,7 @@ from scipy import stats
 from feyncalc_nn import _checks
 from feyncalc_nn._progress import progress
 from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.data.task import class_targets
 from feyncalc_nn.engine.series.diagram_sum import DISORDERS
 from feyncalc_nn.kernels.network import Network
 from feyncalc_nn.regression.definition import Regression
@@ -211,9 +212,10 @@ def _theory(
     """
     moments = kernel_moments(task, Network(), order=through)
     counts = [task.counts(size) for size in sizes]
+    targets = class_targets(task)[:, 0].tolist()
     terms = (partial(terms_in_time, time=_TIME) if claim.in_time else series_terms)(
         moments,
-        targets=task.targets,
+        targets=targets,
         test_index=0,
         counts=counts,
         ridge=ridge,
@@ -228,7 +230,7 @@ def _theory(
     series = terms[: claim.order + 1].sum(axis=0)
     for n, row in enumerate(counts):
         padded = (*row, *[0] * claim.classes)[: claim.classes]
-        values = claim.values(cumulant, task.targets * claim.classes, padded, _TIME)
+        values = claim.values(cumulant, targets * claim.classes, padded, _TIME)
         claimed, derived = (exact_value(form, values) for form in (claim.form, claim.derived))
         series[n] += math.nan if claimed is None or derived is None else _float(claimed - derived)
     return series, terms
