@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
@@ -38,8 +39,11 @@ def draw(
         ax = _panels(pyplot.figure(), result, residuals)
     main, below = _main_and_residual(ax)
     looks = {key: style.line(key, list(result.theory), color) for key in keys}
+    result, ends = _on_log_time(result) if result.parameter == "time" else (result, {})
     x = result.x
     style.label_axes(result, main, below)
+    if ends:
+        style.mark_ends(main, below, x, ends)
 
     entries = [
         (_draw_line(main, x, result.theory[key], look), style.literal(theory_name(key)))
@@ -85,6 +89,20 @@ def draw(
     if title is not None:
         main.set_title(style.literal(title))
     return main
+
+
+def _on_log_time(result: Comparison) -> tuple[Comparison, dict[float, str]]:
+    """Puts the times 0 and inf a little beyond the others, and names those places."""
+    marked = [at for at in result.marks.values() if at is not None]
+    times = np.append(result.x, marked)
+    inner = times[(times > 0) & (times < np.inf)]
+    low, high = (inner.min(), inner.max()) if inner.size else (1, 1)
+    gap = max(4, (high / low) ** 0.15)
+    places = {0: low / gap, np.inf: high * gap}
+    x = np.array([places.get(time, time) for time in result.x])
+    marks = {name: at if at is None else places.get(at, at) for name, at in result.marks.items()}
+    ends = {places[time]: name for time, name in ((0, "0"), (np.inf, r"$\infty$")) if time in times}
+    return replace(result, x=x, marks=marks), ends
 
 
 def as_image(result: Comparison, file_format: str) -> bytes:

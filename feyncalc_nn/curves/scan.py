@@ -34,6 +34,11 @@ class Optimum:
     interior: bool
 
 
+def _stored(value: float) -> float | str:
+    """Strict JSON has no number for the time inf, and null would mean that a value is missing."""
+    return "inf" if value == np.inf else value
+
+
 def beside(grid: NDArray[Any], at: float) -> NDArray[np.bool_]:
     """Marks the nearest point of the grid on each side of ``at``."""
     low, high = grid[grid <= at].max(initial=grid.min()), grid[grid >= at].min(initial=grid.max())
@@ -74,8 +79,9 @@ class Scan(Result):
         self._freeze(len(self.values))
 
     def to_dict(self) -> dict[str, Any]:
-        more = {"optimum": self.optimum and vars(self.optimum), "critical_gain": self.critical_gain}
-        return self._record({"parameter": self.parameter, "values": self.values}, more)
+        best = self.optimum and vars(self.optimum) | {"at": _stored(self.optimum.at)}
+        axis = {"parameter": self.parameter, "values": list(map(_stored, self.values.tolist()))}
+        return self._record(axis, {"optimum": best, "critical_gain": self.critical_gain})
 
     def _comparison(self) -> Comparison:
         name, best, facts = printable(self.parameter), self.optimum, []

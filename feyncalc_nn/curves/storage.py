@@ -1,6 +1,7 @@
 """Reading curves and scans back from JSON."""
 
-from typing import Any, NotRequired, TypedDict, TypeVar
+import math
+from typing import Any, Literal, NotRequired, TypedDict, TypeVar
 
 import msgspec
 
@@ -40,10 +41,17 @@ class _StoredCurve(_Stored):
     pool_error: NotRequired[dict[str, Column]]
 
 
+class _StoredOptimum(TypedDict):
+    at: float | Literal["inf"]
+    value: float
+    theory: str
+    interior: bool
+
+
 class _StoredScan(_Stored):
     parameter: str
-    values: list[int | float]
-    optimum: NotRequired[Optimum]
+    values: list[int | float | Literal["inf"]]
+    optimum: NotRequired[_StoredOptimum]
     critical_gain: NotRequired[float]
 
 
@@ -87,6 +95,10 @@ def _load(path: PathLike, result: type[Loaded], layout: Any) -> Loaded:
             fields[key] = Estimate(**fields[key])
         if result is Curve:
             fields["extras"] = record
+        else:
+            fields["values"] = [math.inf if x == "inf" else x for x in fields["values"]]
+            if best := fields.get("optimum"):
+                fields["optimum"] = Optimum(**best | {"at": float(best["at"])})
         return result(**fields)
     except (msgspec.ValidationError, ValueError) as error:
         raise InputError(f"{path} is not a {kind}: {error}") from None

@@ -33,6 +33,7 @@ _VALUE_NAMES = {
     "error": "classification error",
 }
 _PARAMETER_NAMES = {
+    "time": "training time $t$",
     "sigma_v2": r"read-in gain $\sigma_v^2$",
     "sigma_w2": r"hidden gain $\sigma_w^2$",
     "sigma_u2": r"read-out gain $\sigma_u^2$",
@@ -95,7 +96,7 @@ def label_axes(result: Comparison, main: Axes, below: Axes | None) -> None:
     (below or main).set_xlabel(name)
     if below is not None:
         below.set_ylabel("theory $-$\nsimulation")
-    if _spread_geometrically(x):
+    if (result.parameter == "time" and x.min() > 0) or _spread_geometrically(x):
         for axes in filter(None, (main, below)):
             axes.set_xscale("log")
             if x.max() <= 1000 * x.min() and x.min() >= 1e-3 and x.max() <= 1e4:
@@ -103,6 +104,20 @@ def label_axes(result: Comparison, main: Axes, below: Axes | None) -> None:
                 axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
                 axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def mark_ends(main: Axes, below: Axes | None, x: np.ndarray, ends: dict[float, str]) -> None:
+    """Name the places on a logarithmic axis that stand for 0 and ∞, with decades between them."""
+    decades = LogLocator(numticks=8).tick_values(x.min(), x.max())
+    ticks = {
+        at: f"{at:g}" if 1e-3 <= at <= 1e4 else f"$10^{{{round(np.log10(at))}}}$"
+        for at in decades
+        if x.min() <= at <= x.max() and all(abs(np.log(at / end)) > 1 for end in ends)
+    }
+    places, names = zip(*sorted((ticks | ends).items()), strict=True)
+    for axes in filter(None, (main, below)):
+        axes.set_xticks(places, names)
+        axes.set_xticks([], minor=True)
 
 
 def _spread_geometrically(x: np.ndarray) -> bool:

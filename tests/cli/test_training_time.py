@@ -66,7 +66,7 @@ def test_no_ridge_is_needed_at_the_peak_but_a_late_value_there_is_not_trusted():
 
 def test_a_pool_is_audited_at_each_time():
     rng, labels = np.random.default_rng(0), np.repeat([0, 1], 60)
-    pool = fc.Pool(rng.normal(size=(120, 30)) + 0.5 * labels[:, None], labels)
+    pool = fc.Pool(rng.normal(size=(120, 30)) + labels[:, None] - 0.5, labels)
     scan = fc.scan(pool, parameter="time", values=[0.1, 3], size=20, ridge=0.01)
     assert scan.audit.value == pytest.approx(scan.theory["resummed"], abs=0.03)
     assert np.ptp(scan.audit.value) > 0.2

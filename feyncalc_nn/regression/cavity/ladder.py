@@ -133,7 +133,7 @@ class Cavity:
         return np.square(matrix, out=matrix)
 
 
-def per_site(values: Floats, classes: tuple[slice, ...]) -> Floats:
+def per_site(values: np.ndarray, classes: tuple[slice, ...]) -> np.ndarray:
     """Repeat one value per class for each of its sites."""
     return np.repeat(values, [sites.stop - sites.start for sites in classes])
 

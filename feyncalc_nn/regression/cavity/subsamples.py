@@ -154,7 +154,8 @@ def pools_for(task: Task, memory: int, effort: Effort | None = None) -> DrawnPoo
     """The pools on which a task is solved; None if it has equations that need none."""
     if isinstance(task, SyntheticTask):
         return None
-    return (SplitPool if isinstance(task, Pool) else DrawnPools)(task, memory, effort or Effort())
+    kind: type[DrawnPools] = SplitPool if isinstance(task, Pool) else DrawnPools
+    return kind(task, memory, effort or Effort())
 
 
 def check_memory(memory: Any) -> int:

@@ -188,7 +188,8 @@ class SyntheticSolver(Solver):
         kappa, psi = fixed_point(lambda k: self._update(draws / k), start, ridge, _TOLERANCE)
         inside = zip(self.levels[1:], psi[1:], strict=True)
         levels = np.array([np.sqrt(copies) * rows @ rows.T for (copies, _), rows in inside])
-        sites, ones, kept = np.arange(len(kappa)), np.ones(len(kappa)), ridge / kappa
+        sites, ones = np.arange(len(kappa)), np.ones(len(kappa))
+        kept: np.ndarray = ridge / kappa
         return Cavity(
             self.classes,
             counts,

@@ -9,13 +9,15 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from feyncalc_nn._arrays import Floats
 
-Complexes = NDArray[np.complex128]
+Complexes = NDArray[Any]
+"""Of either precision. The static solver, which is annotated as real, passes them through."""
 
 # The hyperbola's tilt, its scale times the longest time, and its reach times the shortest. Of 27
 # such triples these needed about the fewest nodes, for ratios of the times from 10 to 10⁴.

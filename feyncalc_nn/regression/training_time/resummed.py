@@ -12,14 +12,14 @@ import numpy as np
 
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.regression.cavity.curve import add_sample, cavity_curve, settings_of, solve_sizes
-from feyncalc_nn.regression.cavity.ladder import NoSolution, per_site
+from feyncalc_nn.regression.cavity.ladder import Cavity, NoSolution, per_site
 from feyncalc_nn.regression.cavity.observables import Predictions
 from feyncalc_nn.regression.cavity.report import CavityCurve, SizeRecord, report
 from feyncalc_nn.regression.cavity.solver import Solver
 from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY, Effort, pools_for
 from feyncalc_nn.regression.definition import Regression
 from feyncalc_nn.regression.training_time.between_sets import Influence, training_variances
-from feyncalc_nn.regression.training_time.contour import Rule, hyperbola
+from feyncalc_nn.regression.training_time.contour import Complexes, Rule, hyperbola
 from feyncalc_nn.regression.training_time.ladder import Node, covariances
 
 SETTLED = 40.0
@@ -112,7 +112,8 @@ def _measure(
     ridges = (solver.given_ridge + rule.nodes) / solver.scale
     tallies = [solver.start_tally({observable}) for _ in times]
     for tested in [{}] if observable == "training-loss" else solver.test_groups():
-        nodes, pulls = [], []
+        nodes: list[Node] = []
+        pulls: list[Influence] = []
         for cavity in _solve(alike[-1], ridges, counts, list(tested)):
             nodes.insert(0, Node(cavity, with_response=observable not in _WITHOUT_LADDER))
             if observable in ("training-variance", "test-variance"):
@@ -142,7 +143,9 @@ def _measure(
     ]
 
 
-def _solve(solver: Solver, ridges: Any, counts: Counts, tested: list[int]) -> Iterator[Any]:
+def _solve(
+    solver: Solver, ridges: Complexes, counts: Counts, tested: list[int]
+) -> Iterator[Cavity]:
     """The solution at each ridge, from the last, where little is learnt, back to the first.
 
     The scalar theory gives the scale of each start, and the solutions before it give the profile.
