@@ -98,6 +98,6 @@ def _method(simulation: Simulated) -> str:
         return f"{text}. The jumps are simulated exactly, without a time step."
     bias = np.max(abs(simulation.step_bias))
     return (
-        f"{text}. The finest time step is at most {simulation.step:.3g}, and the measured step bias is "
-        f"{'at most ' * bool(np.ndim(simulation.value))}{bias:.1g}."
+        f"{text}. The finest time step is at most {simulation.step:.3g}, and the measured step "
+        f"bias is {'at most ' * bool(np.ndim(simulation.value))}{bias:.1g}."
     )

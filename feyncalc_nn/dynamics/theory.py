@@ -1,10 +1,12 @@
 """The MSRDJ action of a model's equations, and the derivation of a quantity from it."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 
 import sympy
 
+from feyncalc_nn import _checks
 from feyncalc_nn.dynamics.equations import Equations
 from feyncalc_nn.dynamics.quantity import Quantity, describe
 from feyncalc_nn.engine.export.typeset.notation import default
@@ -12,12 +14,15 @@ from feyncalc_nn.engine.fields.action import Action
 from feyncalc_nn.engine.fields.observable import Observable, source_powers
 from feyncalc_nn.engine.fields.tensors import START, Field, omega
 from feyncalc_nn.engine.series.derivation import Derivation
-from feyncalc_nn.engine.series.derive import derive
+from feyncalc_nn.engine.series.derive import OVERRIDE, derive
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
 from feyncalc_nn.engine.series.model import Model
 from feyncalc_nn.engine.time.gaps import LAPLACE
+from feyncalc_nn.engine.time.merged import MAX_ORDER
 from feyncalc_nn.engine.time.stability import monic_factors, require_decay
+from feyncalc_nn.errors import InputError
 
+_MOST_VERTICES = 2000
 _MOST_PROBES = 4
 """A moment of more fields is drawn as one source with that many legs."""
 
@@ -80,6 +85,8 @@ class Theory:
         )
 
     def derive(self, quantity: Quantity, order: int, force: bool) -> Derivation:
+        if not force:
+            self._refuse_long_jumps(quantity, _checks.integer("order", order, maximum=MAX_ORDER))
         more = -START * sympy.Matrix(self.response).dot(quantity.start or [0] * len(self.x))
         powers = sympy.Poly(quantity.polynomial, *self.equations.fields)
         if quantity.kind != "moment":
@@ -100,6 +107,19 @@ class Theory:
             note = f"The terms hold where the linear part is stable: {conditions}."
             derivation = replace(derivation, notes=(*derivation.notes, note))
         return derivation
+
+    def _refuse_long_jumps(self, quantity: Quantity, order: int) -> None:
+        """A jump has a vertex for each way to end some of the open lines."""
+        equations = self.equations.expandable
+        degree = max(sympy.total_degree(x, *equations.fields) for _, x in equations.parts())
+        lines = sympy.total_degree(quantity.polynomial, *equations.fields) + len(quantity.fields)
+        lines += order * max(degree - 1, 0)
+        moved = (sum(map(bool, jump.step)) for jump in equations.jumps)
+        if (count := sum(math.comb(lines + n, n) for n in moved)) > _MOST_VERTICES:
+            raise InputError(
+                f"order {order} is too large to finish: the jumps would have {count:,} vertices, "
+                f"and the limit is {_MOST_VERTICES:,}. {OVERRIDE}"
+            )
 
     def _observable(self, quantity: Quantity) -> Observable:
         probes = [self.probes[n] for n in quantity.fields]

@@ -36,8 +36,8 @@ the stationary state, and the quadrature of a Fourier transform."""
 class Simulated:
     """A ``value`` with its standard ``error`` and measured ``step_bias``, from so many ``trials``.
 
-    ``step`` bounds the finest time step, or None if the method is exact. If the value is complex, the
-    other two hold the figures of its real and imaginary parts as theirs.
+    ``step`` bounds the finest time step, and is None if the method is exact. If the value is
+    complex, the other two hold the figures of its real and imaginary parts.
     """
 
     value: Any

@@ -173,6 +173,7 @@ def _annihilator(
     identities give the coefficients.
     """
     degree = math.prod(math.comb(len(matrix) + lines - 1, lines) for matrix, lines in blocks)
+    work.foresee(degree**2 * sum(lines * (1 + min(len(a), lines) / 2) for a, lines in blocks))
     unit = [one, *[0 * one] * degree]
 
     def product(left: list[Polynomial], right: list[Polynomial]) -> list[Polynomial]:

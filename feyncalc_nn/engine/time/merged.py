@@ -265,6 +265,7 @@ class _Sums:
             if order + vertex.order <= self.order:
                 responses, opened = self.legs[vertex]
                 for cut, value in ended(responses).items():
+                    self.work.spend(value.numerator, self.coefficients[vertex].numerator, times=10)
                     following = tuple(sorted(cut + opened))
                     yield order + vertex.order, following, value * self.coefficients[vertex]
 

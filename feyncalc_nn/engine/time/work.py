@@ -8,13 +8,16 @@ import math
 from feyncalc_nn.engine.formulas.rational import Polynomial
 from feyncalc_nn.errors import InputError
 
-MAX_WORK = 1e9
-"""In products of two terms of a polynomial: a minute or two."""
+MAX_WORK = 2e8
+"""In products of two terms of a polynomial: about a minute."""
 
 _OVERHEAD = 20
 """What any operation costs, however short its polynomials."""
 
-_TELLING = MAX_WORK / 200
+_LONG = 500
+"""The bits of a coefficient that double the cost of a term."""
+
+_TELLING = MAX_WORK / 100
 """The work from which its growth with the order is taken to say how it will go on."""
 
 
@@ -28,8 +31,13 @@ class Work:
 
     def spend(self, left: Polynomial, right: Polynomial, times: int = 1) -> None:
         """Count the product of two polynomials."""
-        self.done += times * (_OVERHEAD + len(left) * len(right))
+        digits = 0 if left.is_zero() else left.leading_coefficient().height_bits() / _LONG
+        self.done += times * (_OVERHEAD + len(left) * len(right) * (1 + digits))
         self._refuse(self.done)
+
+    def foresee(self, operations: float) -> None:
+        """Refuse now if so many further operations are certain to be too many."""
+        self._refuse(self.done + _OVERHEAD * operations)
 
     def reach(self, order: int) -> None:
         """Note that the work on this order begins, and carry on the growth of those before."""
