@@ -211,10 +211,12 @@ def check_free_part(equations: Equations) -> None:
         for powers, coefficient in sympy.Poly(formula, *fields).terms():
             if sum(powers) > 1:
                 term = sympy.Monomial(powers, fields).as_expr() * coefficient
-                advice = 'name one, as in expand = "g", and ' if expand is None else ""
+                advice = f"multiply it by {expand}, which may have the value 1"
+                if expand is None:
+                    advice = 'name one that each such term holds, as in expand = "g"'
                 raise InputError(
                     f"{where} has the non-linear term {term} without the expansion parameter; "
-                    f"{advice}multiply the term by {expand or 'it'}, which may have the value 1"
+                    f"{advice}"
                 )
 
 

@@ -11,7 +11,7 @@ from feyncalc_nn import _checks
 from feyncalc_nn.dynamics.equations import Equations
 from feyncalc_nn.dynamics.evaluation import Evaluation, Series
 from feyncalc_nn.dynamics.formulas import symbols_in
-from feyncalc_nn.dynamics.quantity import Quantity
+from feyncalc_nn.dynamics.quantity import Quantity, without_value
 from feyncalc_nn.dynamics.simulation.run import refuse_unsimulable, simulate
 from feyncalc_nn.dynamics.simulation.system import linear_rates
 from feyncalc_nn.dynamics.sums import growing_from
@@ -27,11 +27,6 @@ class SimulationError(InputError):
     """A simulation that gives no number. ``evaluation`` holds the series without it."""
 
     evaluation: Evaluation
-
-
-def without_value(equations: Equations, quantity: Quantity) -> list[str]:
-    symbols = equations.parameters | symbols_in(quantity.start)
-    return sorted(symbol.name for symbol in symbols - equations.values.keys())
 
 
 def evaluate(

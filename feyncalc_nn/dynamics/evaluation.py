@@ -1,6 +1,6 @@
 """A quantity's series with its numbers, and the JSON that holds them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from feyncalc_nn import _files
 from feyncalc_nn.curves.comparison import plain
 from feyncalc_nn.dynamics import text
 from feyncalc_nn.dynamics.equations import Equations
-from feyncalc_nn.dynamics.quantity import Quantity
+from feyncalc_nn.dynamics.quantity import Quantity, without_value
 from feyncalc_nn.dynamics.simulation.run import Simulated
 from feyncalc_nn.dynamics.sums import Sums, growing_from, sums_at
 from feyncalc_nn.engine.series.derivation import Derivation
@@ -47,7 +47,7 @@ class Evaluation:
     at: np.ndarray | None
     _sums: Sums | None
     simulation: Simulated | None
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     @property
     def derivation(self) -> Derivation:
@@ -81,6 +81,7 @@ class Evaluation:
                 "values": {symbol.name: str(value) for symbol, value in equations.values.items()},
             },
             "terms": terms,
+            "symbols": sorted({s.name for x in derivation.terms for s in x.closed_form.symbols}),
         }
         record |= {} if self.at is None else {"at": self.at}
         if self._sums is not None:
@@ -106,7 +107,8 @@ class Evaluation:
         from feyncalc_nn.dynamics import plot
 
         if self._sums is None:
-            raise InputError("a plot needs a value for every parameter")
+            missing = ", ".join(without_value(*self._series[:2]))
+            raise InputError(f"a plot needs a value for every parameter; give one to {missing}")
         label = f"${self.derivation.observable.latex}$"
         if self.at is None:
             figure = plot.by_order(self._sums, self.simulation, label)
@@ -120,9 +122,6 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return text.as_text(*self._series, self.at, self._sums, self.simulation, self.notes)
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(repr(self))
 
 
 def _parts(value: Any) -> Any:

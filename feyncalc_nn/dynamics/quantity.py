@@ -7,7 +7,7 @@ import sympy
 
 from feyncalc_nn import _checks
 from feyncalc_nn.dynamics.equations import Equations, places
-from feyncalc_nn.dynamics.formulas import Reader, require_polynomial, table
+from feyncalc_nn.dynamics.formulas import Reader, require_polynomial, symbols_in, table
 from feyncalc_nn.errors import InputError
 
 KINDS = ("moment", "cumulant", "spectrum", "correlation", "response")
@@ -91,3 +91,8 @@ def describe(quantity: Quantity, equations: Equations) -> str:
         return text if quantity.argument else f"stationary {text}"
     start = zip(equations.fields, quantity.start, strict=True)
     return f"{text} at the time t, from " + ", ".join(f"{x} = {value}" for x, value in start)
+
+
+def without_value(equations: Equations, quantity: Quantity) -> list[str]:
+    symbols = equations.parameters | symbols_in(quantity.start)
+    return sorted(symbol.name for symbol in symbols - equations.values.keys())

@@ -38,6 +38,7 @@ def sums_at(derivation: Derivation, points: Sequence[Mapping[str, sympy.Expr | f
         count = len(rows[present[0] :: stride])
         pade = [_pade(list(column[present[0] :: stride])) for column in zip(*rows, strict=True)]
     degrees = present[0] + (count - 1) // 2 * stride, count // 2 * stride
+    degrees = degrees if len(present) > 1 else (len(rows) - 1, 0)
     terms, values = np.array(rows, dtype=complex), np.array(pade, dtype=complex)
     return (
         Sums(terms, values, degrees) if terms.imag.any() else Sums(terms.real, values.real, degrees)

@@ -16,10 +16,10 @@ from feyncalc_nn.errors import InputError
 from feyncalc_nn.trials.runner import Outcome, Schedule, run_trials, saved_trials
 
 _FIRST_STEP = 0.25
-"""The coarsest step, in units of the fastest time of the linear part."""
+"""The coarsest step, in units of the fastest time of the drift at order 0 or at the start."""
 
 _MOST_HALVINGS = 12
-_RETRIES = 4
+_RETRIES = 5
 """How often the step is halved before a runaway is put down to the equations."""
 
 _DOUBLINGS = 5
@@ -60,16 +60,18 @@ def simulate(
     equations: Equations, quantity: Quantity, points: np.ndarray | None, schedule: Schedule
 ) -> tuple[Simulated, list[str]]:
     """The simulation, and what must be said about it."""
-    trial = _first_trial(equations, quantity, points)
-    for halving in range(_RETRIES + 1):
+    trial, halvings = _first_trial(equations, quantity, points), 0
+    while True:
         try:
-            return _simulated(replace(trial, step=trial.step / 2**halving), schedule)
+            return _simulated(trial, schedule)
         except RunawayError as error:
-            cause = error
             # Too long a step makes a steep drift overshoot. Saved trials belong to their step.
-            if trial.system.is_exact or (schedule.store and schedule.store.exists()):
-                break
-    raise InputError(f"the simulation ran away, so it gives no number: {cause}")
+            steep = trial.system.drift.degree > 1 and halvings < _RETRIES
+            if not steep or (schedule.store and schedule.store.exists()):
+                raise InputError(
+                    f"the simulation ran away, so it gives no number: {error}"
+                ) from None
+        trial, halvings = replace(trial, step=trial.step / 2), halvings + 1
 
 
 def _first_trial(equations: Equations, quantity: Quantity, points: np.ndarray | None) -> Trial:
@@ -81,6 +83,9 @@ def _first_trial(equations: Equations, quantity: Quantity, points: np.ndarray | 
         # Noise that depends on the fields may be positive only near their mean.
         inputs = Polynomials(equations.free.drift, equations.fields)(start[:, None])[:, 0]
         start = np.linalg.solve(np.array(equations.decay, dtype=float), inputs)
+    slopes = equations.at(values).mean_drift.jacobian(equations.fields)
+    at_start = Polynomials(slopes, equations.fields)(start[:, None]).reshape(slopes.shape)
+    fastest = max(abs(rates).max(), abs(np.linalg.eigvals(at_start)).max())
     return Trial(
         system,
         quantity.kind,
@@ -90,7 +95,7 @@ def _first_trial(equations: Equations, quantity: Quantity, points: np.ndarray | 
         np.zeros(1) if points is None else points,
         start,
         # Rounded, so that the settings of a checkpoint are the same on every machine.
-        step=float(f"{_FIRST_STEP / abs(rates).max():.3g}"),
+        step=float(f"{_FIRST_STEP / fastest:.3g}"),
         relaxation=float(f"{1 / rates.real.min():.3g}"),
     )
 

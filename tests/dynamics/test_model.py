@@ -1,0 +1,134 @@
+"""Reading models, refusing bad ones, and the numbers of their series."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy
+
+import feyncalc_nn as fc
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CUBIC = (EXAMPLES / "cubic.toml").read_text()
+g, m, T = sympy.symbols("g m T")
+
+
+def loaded(tmp_path, content):
+    path = tmp_path / "model.toml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return fc.load_model(path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CUBIC.encode("utf-8-sig"),
+        CUBIC.encode("utf-16"),
+        CUBIC.replace("\n", "\r\n"),
+        CUBIC.replace("\n", "\r"),
+        CUBIC.replace("[drift]", "[Drift]").replace("expand", "EXPAND"),
+        CUBIC.replace("-m*x - g*x**3", "−m·x − g·x³"),
+        CUBIC.replace('x = "2*T"', '"x, x" = "2*T"').replace("**", "^"),
+        ("# Größe\n" + CUBIC).encode("cp1252"),
+    ],
+    ids=range(8),
+)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
+    assert loaded(tmp_path, content).moment("x**2").terms[1].expression == -3 * g * T**2 / m**3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("-m*x", "x", "linear part of x is unstable"),
+        ("-m*x", "", "linear part of x is marginal"),
+        ('x**3"', 'x**3 + m*x + y"\ny = "-x"', "linear part of x, y is marginal"),
+        ("-m*x", "-m*x + x**2", r"non-linear term x\*\*2 without the expansion parameter"),
+        ('"2*T"', '"x**2"', r"noise of x has the non-linear term x\*\*2"),
+        ('expand = "g"', "", 'name one .* expand = "g"'),
+        ('expand = "g"', 'expand = "G"', "expand names G, which is no parameter"),
+        ("x**3", "tanh(x)", r"not a polynomial in x. .* is g\*x\*\*3/3 - g\*x - m\*x"),
+        ("x**3", "abs(x)", "no Taylor series"),
+        ("g*x**3", "x/g", "not a polynomial in the expansion parameter"),
+        ("x**3", "x(t - tau)", "a delay is not supported"),
+        ("x**3", "sin(t)", "t is the time"),
+        ("m*x", "omega*x", "omega is the frequency"),
+        ("x**3", "__import__(x)", "__import__"),
+        ('"2*T"', '"-2*T"', "not positive semi-definite"),
+        ('"2*T"', '"g*x**2 - 1"', "not positive semi-definite at the fixed point"),
+        ('x = "2*T"', 'z = "2*T"', "the noise names z"),
+        ("[noise]", "[noice]", "unknown key 'noice' .is noise meant"),
+        ("[noise]", 'expand = "g"\n[noise]', "expand must stand at the top"),
+        ('"2*T"', "2*T", "line 8.*straight quotes"),
+        ('"2*T"', '"2*T"\n[values]\nM = 1', "M has a value, but is no parameter"),
+        ('"2*T"', '"2*T"\n[values]\nm = nan', "not real and finite"),
+        ('"2*T"', '"2*T"\n[values]\nm = -1', "unstable"),
+        ('"2*T"', '"2*T"\n[[jumps]]\nrate = 1\nsize = 1', "unknown key 'size'"),
+        ('"2*T"', '"2*T"\n[[jumps]]\nrate = -1\nstep = {x = 1}', "rate of jump 1 is negative"),
+        ('"2*T"', '"2*T"\n[[jumps]]\nrate = 1\nstep = {x = "-x"}', "may not depend on a field"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(tmp_path, old, new, cause):
+    assert old in CUBIC
+    with pytest.raises(fc.InputError, match=f"model.toml: .*{cause}"):
+        loaded(tmp_path, CUBIC.replace(old, new))
+
+
+def test_a_cross_term_that_is_too_large_is_refused():
+    with pytest.raises(fc.InputError, match="not positive semi-definite"):
+        fc.Langevin({"x": "-x", "y": "-y"}, {"x": 1, "y": 1, "x,y": 1.01})
+
+
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        ({}, "exactly one of"),
+        ({"moment": "z"}, "unknown name z"),
+        ({"spectrum": "x", "start": {"x": 1}}, "a spectrum is stationary"),
+        ({"correlation": "x,y,x"}, "from 1 to 2 fields"),
+        ({"correlation": "x", "at": [-1]}, "at least 0"),
+        ({"moment": "x", "start": {"x": "a"}, "simulate": True}, "a has none"),
+        ({"moment": "x", "tolerance": 0.1}, "need simulate"),
+        ({"moment": "x**2", "order": 100}, "order 100 is too large to finish"),
+    ],
+)
+def test_a_bad_question_is_refused_by_name(asked, cause):
+    with pytest.raises(fc.InputError, match=cause):
+        fc.load_model(EXAMPLES / "two_fields.toml").evaluate(**asked)
+
+
+def test_the_users_own_symbols_are_kept():
+    x, rate = sympy.Symbol("x", real=True), sympy.Symbol("lambda", positive=True)
+    derivation = fc.Langevin({x: -rate * x}, {"x": 0.2}).moment("x**2", 0)
+    assert (derivation.total().expression, derivation.notes) == (1 / (10 * rate), ())
+
+
+def test_the_pade_value_and_the_order_from_which_terms_grow():
+    model = fc.load_model(EXAMPLES / "cubic.toml", {"g": 0.1, "m": 1, "T": 1})
+    with pytest.warns(fc.ReliabilityWarning, match="terms grow from order 3 on"):
+        result = model.evaluate(moment="x**2", order=8)
+    assert result.partial_sums[4] == pytest.approx(1.1326)
+    assert result.pade == pytest.approx(0.81766, abs=1e-5)
+    assert result.to_dict()["pade"]["degrees"] == [4, 4]
+    assert not any("grow" in note for note in model.evaluate(moment="x**2", order=2).notes)
+
+
+@pytest.mark.filterwarnings("ignore:The terms grow")
+def test_pade_sums_a_rational_function_up_to_its_pole():
+    """⟨x³⟩ = 2/((2 − g)(1 − g)) has more terms here than its Padé form needs."""
+    model = fc.Langevin({"x": "1 - x"}, {"x": "g*x**2"}, expand="g")
+    assert model.subs({"g": 0.9}).evaluate(moment="x**3", order=8).pade == pytest.approx(200 / 11)
+    with pytest.warns(fc.ReliabilityWarning, match="pole"):
+        assert np.isnan(model.subs({"g": 1.3}).evaluate(moment="x**3", order=8).pade)
+
+
+def test_pade_takes_a_series_in_the_square_in_its_own_variable():
+    model = fc.Langevin({"x": "-x - g*x**2"}, {"x": 2}, expand="g", values={"g": 0.1})
+    assert model.evaluate(moment="x", order=4).pade == pytest.approx(-0.1 / (1 - 0.05))
+
+
+def test_the_plot_holds_each_partial_sum():
+    result = fc.load_model(EXAMPLES / "two_fields.toml").evaluate(response="x,y", at=[0, 2])
+    for ax, part in zip(result.plot().axes, (np.real, np.imag), strict=True):
+        ends = [line.get_ydata()[[0, -1]] for line in ax.lines]
+        assert np.allclose(ends, part([*result.partial_sums, result.pade]))
