@@ -59,6 +59,7 @@ class SymbolicReducer(DeltaExpansion):
         self.glossary: dict[sympy.Symbol, GlossaryEntry] = {}
         # Abbreviations get their names last, when every symbol that they must avoid is known.
         self.definitions: dict[sympy.Dummy, sympy.Expr] = {}
+        self._named: dict[sympy.Expr, sympy.Dummy] = {}
         self.explanations: dict[sympy.Dummy, GlossaryEntry] = {}
         self.by_stem: dict[str, list[sympy.Dummy]] = defaultdict(list)
 
@@ -102,9 +103,8 @@ class SymbolicReducer(DeltaExpansion):
             or (len(self.sizes) == 1 and stem not in ("c", "lam"))
         ):
             return value
-        for symbol, definition in self.definitions.items():
-            if definition == value:
-                return symbol
+        if value in self._named:
+            return self._named[value]
         if isinstance(owner, SolvedVector):
             leaf = owner.leaf.tensor.name
             hat = rf"\hat{{{sympy.latex(sympy.Symbol(leaf))}}}"
@@ -117,7 +117,7 @@ class SymbolicReducer(DeltaExpansion):
         self.explanations[symbol] = GlossaryEntry(
             entry.latex + (f"_{{{label}}}" if label else ""), entry.meaning + where
         )
-        self.definitions[symbol] = value
+        self.definitions[symbol], self._named[value] = value, symbol
         self.by_stem[stem].append(symbol)
         return symbol
 

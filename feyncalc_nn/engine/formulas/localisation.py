@@ -44,9 +44,13 @@ class Localisation:
         self._kind = flint.fmpz_mpoly_ctx if whole else flint.fmpq_mpoly_ctx
         self._context: Any = self._kind.get(("x", len(wide.variables) + len(below)))
         self._narrowing = {n: k for k, n in enumerate(inner)}
-        self._factors = [
+        self._fractions = flint.fmpq_mpoly_ctx.get(("x", self._width + len(below)))
+        factors = [
             wide.factors[n].project_to_context(self.ring.context, self._narrowing) for n in below
         ]
+        self._factors = {
+            self.ring.number_of(f): f.project_to_context(self._fractions) for f in factors
+        }
         self._narrowing |= {len(wide.variables) + k: self._width + k for k in range(len(below))}
 
     def polynomial(self, expression: sympy.Expr) -> Polynomial:
@@ -61,27 +65,26 @@ class Localisation:
 
     def groups(self, total: Polynomial | int) -> Iterator[tuple[Monomial, Rational]]:
         """A result of the sums, as monomials with their coefficients."""
-        fractions = flint.fmpq_mpoly_ctx.get(("x", self._width + len(self._below)))
         for exponents, part in split(self._context.constant(0) + total, self._outer).items():
             # FLINT's work on each term grows as the product of the widths of the two rings.
             held, used = narrowed(part)
             places = {k: self._narrowing[n] for k, n in enumerate(used) if n in self._narrowing}
             small = flint.fmpq_mpoly(held, flint.fmpq_mpoly_ctx.get(("held", len(used))))
-            small = small.project_to_context(fractions, places)
+            small = small.project_to_context(self._fractions, places)
             yield monomial_of(self._variables, exponents), self._over_one_denominator(small)
 
     def _over_one_denominator(self, polynomial: Polynomial) -> Rational:
-        ring, generators = self.ring, polynomial.context().gens()
-        denominator: Counter[int] = Counter()
-        for k, factor in enumerate(self._factors, self._width):
+        generators, denominator = polynomial.context().gens(), Counter[int]()
+        for k, (number, factor) in enumerate(self._factors.items(), self._width):
             # Horner's rule for factorᵈ × polynomial(1/factor), of degree d in that reciprocal.
-            degree, rest, polynomial = polynomial.degrees()[k], polynomial, polynomial * 0
-            lifted = factor.project_to_context(polynomial.context())
-            for _ in range(degree + 1):
+            rest, polynomial = polynomial, polynomial * 0
+            denominator[number] = int(rest.degrees()[k])
+            lowest = int(rest.term_content().degrees()[k])
+            rest //= generators[k] ** lowest
+            for _ in range(lowest, denominator[number] + 1):
                 rest, coefficient = divmod(rest, generators[k])
-                polynomial = polynomial * lifted + coefficient
-            denominator[ring.number_of(factor)] = max(int(degree), 0)
-        return Rational(ring, polynomial.project_to_context(ring.context), +denominator)
+                polynomial = polynomial * factor + coefficient
+        return Rational(self.ring, polynomial.project_to_context(self.ring.context), +denominator)
 
 
 def monomial_of(variables: Iterable[sympy.Expr], exponents: Iterable[int]) -> Monomial:

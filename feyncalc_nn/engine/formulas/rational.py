@@ -49,7 +49,7 @@ class Ring:
         self.variables = self.variables or [sympy.Dummy()]
         self.context = flint.fmpq_mpoly_ctx.get(("x", len(self.variables)))
         self.factors: list[Polynomial] = []
-        self._numbers: dict[str, int] = {}
+        self._numbers: dict[tuple[Any, ...], list[int]] = {}
         generators = zip(self.variables, self.context.gens(), strict=True)
         self._known = {variable: Rational(self, gen, Counter()) for variable, gen in generators}
 
@@ -86,10 +86,15 @@ class Ring:
     def number_of(self, factor: Polynomial) -> int:
         """The place in ``factors`` of an irreducible polynomial, normalised as FLINT does."""
         # Polynomials cannot be hashed, and a long formula has thousands of factors.
-        number = self._numbers.setdefault(str(factor), len(self.factors))
-        if number == len(self.factors):
-            self.factors.append(factor)
-        return number
+        alike = self._numbers.setdefault(
+            (len(factor), factor.leading_coefficient(), *factor.degrees()), []
+        )
+        for number in alike:
+            if self.factors[number] == factor:
+                return number
+        alike.append(len(self.factors))
+        self.factors.append(factor)
+        return alike[-1]
 
     def product(self, powers: Mapping[int, int]) -> Polynomial:
         one = self.context.constant(1)
@@ -134,25 +139,26 @@ def rational(number: Any) -> sympy.Rational:
 
 def split(polynomial: Polynomial, positions: Sequence[int]) -> dict[tuple[int, ...], Polynomial]:
     """The coefficient of each monomial in the variables at ``positions``, by its exponents."""
-    generators = polynomial.context().gens()
-    groups = {}
-    # The variables of high degree are in the most terms, so they leave the least behind.
-    highest = polynomial.degrees()
-    positions = sorted((n for n in positions if highest[n] > 0), key=lambda n: -highest[n])
-    # Dividing off one variable at a time keeps the terms inside FLINT.
-    pending = [(polynomial, [0] * len(generators), 0)]
-    while pending:
-        rest, exponents, start = pending.pop()
+    context, highest = polynomial.context(), polynomial.degrees()
+    groups, exponents = {}, [0] * context.nvars()
+
+    def divide(rest: Polynomial, positions: list[int]) -> None:
+        """Dividing off one variable at a time keeps the terms inside FLINT."""
         degrees = rest.degrees()
-        for at, n in enumerate(positions[start:], start):
-            if degrees[n] > 0:
-                quotient, rest = divmod(rest, generators[n])
-                if not quotient.is_zero():
-                    pending.append(
-                        (quotient, [*exponents[:n], exponents[n] + 1, *exponents[n + 1 :]], at)
-                    )
+        held = [n for n in positions if degrees[n] > 0]
+        for at, n in enumerate(held, start=1):
+            generator = context.gen(n)
+            quotient, rest = divmod(rest, generator)
+            while not quotient.is_zero():
+                exponents[n] += 1
+                quotient, coefficient = divmod(quotient, generator)
+                divide(coefficient, held[at:])
+            exponents[n] = 0
         if not rest.is_zero():
             groups[tuple(exponents)] = rest
+
+    # The variables of high degree are in the most terms, so they leave the least behind.
+    divide(polynomial, sorted(positions, key=lambda n: -highest[n]))
     return groups
 
 

@@ -18,9 +18,13 @@ import flint
 from feyncalc_nn.engine.fields.observable import Observable, source_powers
 from feyncalc_nn.engine.fields.rules import FeynmanRules
 from feyncalc_nn.engine.fields.terms import Node
+from feyncalc_nn.engine.formulas.rational import split
 
-MAX_TERMS = 100_000
+MAX_TERMS = 60_000
 """The most terms in a cycle index, which keeps the count to a few seconds."""
+
+_FASTER = 8
+"""A term that stays inside FLINT costs this many times less."""
 
 Grade = tuple[int, ...]
 """Twice the order, then the power of each source."""
@@ -32,28 +36,21 @@ Cycles = tuple[tuple[int, int], ...]
 """A monomial, as each variable with its power."""
 
 
-class _TooLongError(Exception):
-    pass
-
-
-def diagram_counts(rules: FeynmanRules, observable: Observable, order: int) -> list[int] | None:
-    """The number of diagrams of each order, or None if they cannot be counted in this way.
+def diagram_counts(rules: FeynmanRules, observable: Observable, order: int) -> list[int]:
+    """The number of diagrams of each order, as far as they can be counted in this way.
 
     Order 0 of ln Z is left at 0: it has only lines between two monopoles.
     """
     fields = [field for line in rules.propagators for field in {line.head, line.tail}]
     nodes = [node for vertex in rules.vertices for node in vertex.nodes]
     if len(set(fields)) < len(fields) or any(len(_responses(node)) > 1 for node in nodes):
-        return None
+        return []
     for vertex in (v for v in rules.vertices if not v.order and not v.sources):
         retarded = any(p.retarded and p.head == vertex.legs[0].field for p in rules.propagators)
         if len(vertex.legs) > 1 or retarded:
-            return None
+            return []
     census = _Census(rules, observable, order)
-    try:
-        connected = census.connected()
-    except _TooLongError:
-        return None
+    connected = census.connected()
     without_bubbles = {census.zero: 1}
     for grade, count in connected.items():
         if any(grade[1:]):
@@ -63,7 +60,7 @@ def diagram_counts(rules: FeynmanRules, observable: Observable, order: int) -> l
             (connected if joined else without_bubbles).get(census.grade(2 * n, sources), 0)
             for _, sources, joined in observable.derivatives
         )
-        for n in range(order + 1)
+        for n in range(census.top[0] // 2 + 1)
     ]
 
 
@@ -107,6 +104,9 @@ class _Census:
 
     def _fits(self, grade: Grade) -> bool:
         return all(map(int.__le__, grade, self.top))
+
+    def _stop_before(self, half_orders: int) -> None:
+        self.top = (half_orders - 1, *self.top[1:])
 
     def _sum(self, terms: Iterable[tuple[Grade, Any]]) -> Index:
         total: Index = {}
@@ -181,8 +181,9 @@ class _Census:
                 grown[root] = self._sum([*grown.get(root, {}).items(), *more.items()])
             if grown == trees:
                 return trees[None]
-            if sum(len(x) for index in grown.values() for x in index.values()) > MAX_TERMS:
-                raise _TooLongError
+            while sum(len(x) for index in grown.values() for x in index.values()) > MAX_TERMS:
+                self._stop_before(self.top[0])
+                grown = {root: self.times(index, self.one) for root, index in grown.items()}
             trees = grown
 
     def connected(self) -> dict[Grade, int]:
@@ -194,19 +195,20 @@ class _Census:
             for grade, value in self._cycled(trees, k).items()
         )
         grades = list(itertools.product(*(range(top + 1) for top in self.top)))
-        forests, terms = dict(self.one), 0
+        forests, every, terms = dict(self.one), {self.zero: 1}, 0
         for grade in grades[1:]:
             rests = ((tuple(map(int.__sub__, grade, g)), value) for g, value in slope.items())
             if parts := [value * forests[rest] for rest, value in rests if rest in forests]:
                 forests[grade] = sum(parts) / sum(grade)
-                if (terms := terms + len(forests[grade])) > MAX_TERMS:
-                    raise _TooLongError
-        every = self._sum(
-            ((grade[0] + more, *grade[1:]), int(count.p))
-            for grade, forest in forests.items()
-            for more, count in enumerate(self._plugged(forest).coeffs())
-            if grade[0] + more <= self.top[0]
-        )
+                left = self._without_lone_cycles(forests[grade])
+                if (terms := terms + len(left) + len(forests[grade]) // _FASTER) > MAX_TERMS:
+                    self._stop_before(grade[0])
+                    break
+                ways = (self._ways(cycles) * share for cycles, share in _terms(left))
+                for more, count in enumerate(sum(ways, start=flint.fmpq_poly()).coeffs()):
+                    joined = (grade[0] + more, *grade[1:])
+                    every[joined] = every.get(joined, 0) + int(count.p)
+        every = self.times(every, {self.zero: 1})
         connected = {}
         for grade in grades[1:]:
             if count := every.get(grade, 0):
@@ -214,13 +216,23 @@ class _Census:
                 every = self.times(every, self.euler_factor(grade, count))
         return connected
 
-    def _plugged(self, forests: Any) -> Any:
-        """The ways to plug all sockets into joints, by the half orders that the joints add."""
-        ways = (self._ways(cycles) * share for cycles, share in _terms(forests))
-        return sum(ways, start=flint.fmpq_poly())
+    def _without_lone_cycles(self, forests: Any) -> Any:
+        """Plug in the cycles of sockets whose joints hold no other kind, which FLINT can do."""
+        for cycle, degree in enumerate(forests.degrees()):
+            joints = self._joints_on(cycle) if degree > 0 else None
+            if joints is not None and all(len(held) == len(weight) == 1 for held, weight in joints):
+                parts = split(forests, [cycle]).items()
+                plugged = (
+                    x * self._ways(((cycle, e[cycle]),) * bool(e[cycle]))[0] for e, x in parts
+                )
+                forests = sum(plugged, start=forests * 0)
+        return forests
 
     def _count_ways(self, cycles: Cycles) -> Any:
-        """The sets of joints that a permutation of the sockets with these cycles leaves alone."""
+        """The sets of joints that a permutation of the sockets with these cycles leaves alone.
+
+        They are counted by the half orders that they add, as a polynomial.
+        """
         if not cycles:
             return flint.fmpq_poly([1])
         total, held = flint.fmpq_poly(), dict(cycles)

@@ -2,6 +2,7 @@
 
 import gc
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -34,6 +35,13 @@ def _without_cycle_search() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _sum(vectors: list[Vector]) -> Vector:
+    if len(vectors) == 1:
+        return vectors[0]
+    left, right = _sum(vectors[::2]), _sum(vectors[1::2])
+    return left | {place: left[place] + x if place in left else x for place, x in right.items()}
 
 
 class Walk:
@@ -105,18 +113,23 @@ class WalkSums:
     def evaluate(self, lift: Lift) -> list[Any]:
         weights = self.matrices.weights.evaluate(lift)
         nowhere = self.matrices.nowhere
-        vectors: dict[tuple[int, Stage], dict[Graph, Vector]] = {(0, START): {(): {nowhere: 1}}}
+        vectors: dict[tuple[int, Stage], dict[Graph, Vector]] = defaultdict(dict)
+        # Most states lead to the empty graph, whose value grows too long to add to one by one.
+        ended: dict[tuple[int, Stage], list[Vector]] = defaultdict(list)
+        ended[0, START].append({nowhere: 1})
         runs: dict[Stage, dict[int, Any]] = {run: {} for run in self.itinerary.runs}
         with progress("walking", len(self.states)) as advance, _without_cycle_search():
             for n, stage, graph, spread, ahead in self.states:
                 advance()
-                vector = vectors[n, stage].pop(graph)
+                vector = vectors[n, stage].pop(graph) if graph else _sum(ended.pop((n, stage)))
                 if not graph and stage in runs and vector:
                     runs[stage][n] = vector[nowhere]
                 self._complete(vector, spread, weights)
                 for later, following, (graphs, products) in ahead:
-                    layer = vectors.setdefault((later, following), {})
+                    layer = vectors[later, following]
                     reached = [layer.setdefault(new, {}) for new in graphs]
+                    if () in layer:
+                        ended[later, following].append(layer.pop(()))
                     for source, weight, targets in products:
                         if source in vector:
                             value = vector[source] * weights[weight]
