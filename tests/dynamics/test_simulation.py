@@ -113,7 +113,7 @@ def test_workers_and_checkpoints_give_the_same_trials(tmp_path):
     simulated(model, 3, checkpoint=store, **asked)
     for found in simulated(model, 6, resume=store, **asked), simulated(model, 6, jobs=2, **asked):
         assert (found.value, found.error, found.trials) == (whole.value, whole.error, 6)
-    with pytest.raises(fc.InputError, match="trials.json"):
+    with pytest.raises(fc.InputError, match=r"trials\.json"):
         simulated(well(0.2), 6, resume=store, **asked)
 
 
