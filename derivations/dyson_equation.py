@@ -1,8 +1,9 @@
 """The non-crossing diagrams of the mean, and the Dyson equation that sums them.
 
-Every non-crossing diagram is a chain of arcs, each with another such chain beneath it. So the
-dressed inverse G obeys G⁻¹ = m − Σ, where the self-energy Σ_αδ = C_(αβ)(γδ) G_βγ is the one arc of
-first order, and the mean is (m_*α − Σ_*α) G_αβ y_β. This is the self-consistent Born approximation.
+Of all skeleton self-energies, only the one arc of first order has no crossing. Its value, with the
+dressed matrix in place of the mean kernel, is therefore the self-energy of every non-crossing
+diagram. This is the self-consistent Born approximation, for Gaussian disorder at any size D.
+marchenko_pastur.py keeps all cumulants, at large D.
 """
 
 import argparse
@@ -40,77 +41,65 @@ with warnings.catch_warnings(action="ignore", category=fc.ReliabilityWarning):
     planar = fc.derive("mean", order=ORDER, prune=crossing)
 print("non-crossing diagrams:", [len(term.diagrams) for term in planar.terms])
 
-# G has the block structure of m: q + r on its diagonal, and r elsewhere within a class.
-q, r, small = sympy.symbols("q r epsilon")
-G = fc.Tensor("G", 2, symmetric=True)
-blocks = planar.blocks.extended({G: {"ii": q + r, "ij": r}})
-kernel, y = planar.action["K"], planar.action["y"]
-m, C = kernel.cumulant(1), kernel.cumulant(2)
-alpha, beta, gamma, delta = fc.indices("alpha beta gamma delta")
-i, j = fc.indices("i j", kind="member")
-(star,) = fc.indices("*", kind="outside")
+action, line = planar.action, planar.action["Q"]
+skeletons = [
+    fc.enumerate_diagrams(fc.Observable.self_energy(line), order=n, prune=crossing, only="skeleton")
+    for n in range(1, ORDER + 1)
+]
+print("non-crossing skeleton self-energies, from order 1:", list(map(len, skeletons)))
+
+# The dressed matrix has the block structure of the mean kernel: A on its diagonal, and B elsewhere.
+a, b, A, B, small = sympy.symbols("a b A B epsilon")
+n, m = fc.indices("n m", kind="member")
 
 
-def inverse_of_g(row, column):
-    """m − Σ. The factor ``small`` counts the order."""
-    return m[row, column] - small * C[row, beta, gamma, column] * G[beta, gamma]
+def dressed(observable, order, prune=None):
+    term = fc.derive(observable, action=action, order=order, prune=prune).terms[order]
+    return term.closed_form.subs({a: A, b: B}).expression
 
 
-def block_sum(expression):
-    return fc.contract(expression, blocks).expression
+def misses_the_test_point(diagram: fc.Diagram) -> bool:
+    graph = diagram.graph
+    ends = (end for _, end, kind in graph.edges(data="kind") if kind == "disorder")
+    return not any(graph.nodes[end]["sources"] for end in ends)
 
 
-diagonal = block_sum(inverse_of_g(i, alpha) * G[alpha, i])
-off_diagonal = block_sum(inverse_of_g(i, alpha) * G[alpha, j])
-equations = [sympy.expand(diagonal - off_diagonal - 1), sympy.expand(off_diagonal)]
-mean = block_sum(inverse_of_g(star, alpha) * G[alpha, delta] * y[delta])
+# The bare line is −m⁻¹, so G⁻¹ = G₀⁻¹ − Σ adds Σ to m. The factor ``small`` counts the order.
+diagonal = a + small * dressed(fc.Observable.self_energy(line, n, n), 1)
+off_diagonal = b + small * dressed(fc.Observable.self_energy(line, n, m), 1)
+# The test point's row is its bare mean b, or the foot of one arc.
+mean = b / B * dressed("mean", 0) + small * dressed("mean", 1, misses_the_test_point)
 
-# Solve order by order, in exact rational functions, and compare with the diagrams.
-parameters = sorted(
-    mean.free_symbols.union(*(e.free_symbols for e in equations)) - {q, r, small}, key=str
+# Solve order by order at one exact point, and compare with the diagrams.
+point = dict(
+    zip(sympy.symbols("a b K v D y"), map(sympy.Rational, [7, 2, "1/3", "1/5", 11, 1]), strict=True)
 )
-field = sympy.QQ.frac_field(*parameters)
-ring, *unknowns, power = sympy.ring([q, r, small], field)
-(start,) = sympy.solve([e.subs(small, 0) for e in equations], [q, r], dict=True)
-jacobian = sympy.Matrix(equations).subs(small, 0).jacobian([q, r]).subs(start)
-step = [[field(sympy.cancel(entry)) for entry in row] for row in jacobian.inv().tolist()]
-solution = [ring(field(start[q])), ring(field(start[r]))]
+field, _ = sympy.field([small], sympy.QQ)
 
 
-def coefficient(expression, n):
-    """The coefficient of εⁿ, with the solution found so far in place of q and r."""
-    total = ring.zero
-    for (power_q, power_r, own), factor in ring(expression).terms():
-        product = factor * power**own
-        for series in [solution[0]] * power_q + [solution[1]] * power_r:
-            product = (product * series).rem(power ** (n + 1))
-        total += product
-    return total.coeff(power**n if n else 1)
+def truncated(expression, solution):
+    value = field(expression.xreplace(point | solution))
+    above, below = (sympy.Poly(part.as_expr(), small) for part in (value.numer, value.denom))
+    cut = sympy.Poly(small ** (ORDER + 1))
+    return (above * below.invert(cut)).rem(cut).as_expr()
 
 
-for n, term in enumerate(planar.terms):
-    rest = [coefficient(equation, n) for equation in equations]
-    solution = [
-        s - power**n * (a * rest[0] + b * rest[1]) for s, (a, b) in zip(solution, step, strict=True)
-    ]
-    if coefficient(mean, n) != field(term.expression):
-        raise SystemExit(f"the Dyson equation misses the diagrams of order {n}")
-    print(f"order {n}: the Dyson equation gives the sum of the non-crossing diagrams")
+solution = {A: point[a], B: point[b]}
+for _ in range(ORDER):
+    solution = {A: truncated(diagonal, solution), B: truncated(off_diagonal, solution)}
+series = truncated(mean, solution)
+for term in planar.terms:
+    if series.coeff(small, term.order) != term.expression.xreplace(point):
+        raise SystemExit(f"the Dyson equation misses the diagrams of order {term.order}")
+    print(f"order {term.order}: the Dyson equation gives the sum of the non-crossing diagrams")
 
-
-def typeset(expression):
-    return sympy.latex(sympy.collect(sympy.expand(expression.subs(small, 1)), [q, r], sympy.factor))
-
-
-lines = [rf"0 &= {typeset(equation)}" for equation in equations]
-lines.append(rf"\langle y_* \rangle &= {sympy.latex(sympy.factor(mean.subs(small, 1)))}")
+sides = {"A": diagonal, "B": off_diagonal, r"\langle y_* \rangle": mean}
+lines = [f"{left} &= {sympy.latex(right.subs(small, 1))}" for left, right in sides.items()]
 path = options.out / "dyson_equation.tex"
 path.write_text(
-    "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage[margin=2cm]{geometry}\n"
+    "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage[margin=1cm,landscape]{geometry}\n"
     "\\begin{document}\n\\section*{The Dyson equation of the non-crossing diagrams}\n"
-    r"With $\Sigma_{\alpha\delta} = C_{(\alpha\beta)(\gamma\delta)} G_{\beta\gamma}$ and "
-    r"$G_{\alpha\beta} = q\,\delta_{\alpha\beta} \pm r$, the equation $(m - \Sigma)\,G = 1$ and "
-    r"the mean $(m_{*\alpha} - \Sigma_{*\alpha})\,G_{\alpha\beta}\,y_\beta$ read"
+    r"The dressed matrix $m + \Sigma$ has $A$ on its diagonal and $\pm B$ elsewhere, with"
     "\n\\begin{align}\n" + " \\\\\n".join(lines) + "\n\\end{align}\n\\end{document}\n"
 )
 print("wrote", path)

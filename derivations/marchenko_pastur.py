@@ -8,6 +8,7 @@ which is the Marchenko–Pastur equation in another variable. The resummed curve
 
 import argparse
 import itertools
+import warnings
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -46,11 +47,18 @@ def pixel_cumulant(pairs):
     return cumulant
 
 
+@cache
+def overlap_cumulant(of_pixel, count):
+    """An overlap is the mean over N independent pixels."""
+    return of_pixel.as_expr(mu / N) / N ** (count - 1)
+
+
 def kernel(pattern):
-    """An overlap is the mean over N independent pixels. The ridge s sits on the diagonal."""
+    """The diagonal is 1 plus the ridge s, and does not fluctuate."""
     pairs = tuple(zip(pattern.points[::2], pattern.points[1::2], strict=True))
-    ridge = s if pairs == ((0, 0),) else 0
-    return pixel_cumulant(pairs).as_expr(mu / N) / N ** (len(pairs) - 1) + ridge
+    if any(first == second for first, second in pairs):
+        return 1 + s if len(pairs) == 1 else 0
+    return overlap_cumulant(pixel_cumulant(pairs), len(pairs))
 
 
 # The second class mirrors the first, and its sign drops out of the prediction: one class is enough.
@@ -62,10 +70,9 @@ print("mean/y:", dyson)
 
 # In the variable κ, with mean/y = αμ/(κ + α + αμ), it takes its usual form.
 in_kappa = dyson.equation.lhs.subs(dyson.unknown, alpha * mu / (kappa + alpha + alpha * mu))
-if sympy.cancel(in_kappa * (kappa + alpha + alpha * mu) ** 2).is_polynomial(kappa):
-    ratio = sympy.cancel(sympy.numer(sympy.factor(in_kappa)) / (kappa + alpha))
-    if sympy.cancel(ratio / (kappa - s - kappa / (kappa + alpha))).has(kappa):
-        raise SystemExit("the equation is not that of Marchenko and Pastur")
+usual = (kappa - s) * (kappa + alpha) - kappa
+if sympy.cancel(sympy.numer(sympy.factor(in_kappa)) / usual).has(kappa):
+    raise SystemExit("the equation is not that of Marchenko and Pastur")
 print("with mean/y = αμ/(κ + α + αμ), that is κ = s + κ/(κ + α)")
 
 values = {"mu": 2, "s": 0.8}
@@ -77,7 +84,9 @@ dims, gaps = [10, 100, 1000, 10_000], []
 for dim in dims:
     task = fc.SyntheticTask(p=(1 + (values["mu"] / dim) ** 0.5) / 2, dim=dim, targets=(1, -1))
     sizes = np.round(ratios * dim).astype(int)
-    curve = fc.learning_curve(task, ridge=values["s"], sizes=sizes, order=0, trials=0)
+    # The warning is about the truncated series, which is not used here.
+    with warnings.catch_warnings(action="ignore", category=fc.ReliabilityWarning):
+        curve = fc.learning_curve(task, ridge=values["s"], sizes=sizes, order=0, trials=0)
     resummed = curve.theory["resummed"]
     left.plot(ratios, resummed, "o", markersize=3, label=f"resummed, N = {dim}")
     gaps.append(np.abs(resummed - limit).max())
