@@ -56,9 +56,7 @@ class LargeN:
         if not isinstance(diagram, Diagram) or diagram.order >= len(self._orders):
             raise InputError(f"{diagram!r} is not one of the diagrams in the terms of this series")
         if diagram not in self._diagram_powers:
-            term = self._series.terms[diagram.order]
-            # The one diagram of ⟨tr M¹⁶⟩ could not be summed on its own.
-            share = term.closed_form if term.diagrams == (diagram,) else term.share(diagram)
+            share = self._series.terms[diagram.order].share(diagram)
             self._diagram_powers[diagram] = Expansion(share, self._scaling).power
         return self._diagram_powers[diagram]
 

@@ -10,6 +10,7 @@ from feyncalc_nn import _checks
 from feyncalc_nn.engine.fields.terms import as_scalar, refuse_namesakes
 from feyncalc_nn.engine.formulas.asymptotics import MAX_DEPTH, LongDivision, refuse_to_write_out
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm, context_of
+from feyncalc_nn.engine.formulas.rational import Ring
 from feyncalc_nn.engine.formulas.shape import Shaper
 from feyncalc_nn.errors import InputError
 
@@ -46,19 +47,28 @@ class Expansion:
     def __init__(self, form: ClosedForm, scaling: Scaling) -> None:
         if "not evaluated" in (form.caveat or ""):
             raise InputError(f"cannot tell how this term grows with the size; it is {form.caveat}")
-        known = symbols_of(form)
-        form = form.subs({key: value for key, value in scaling.values.items() if key in known})
-        self._context = context_of(form)
-        refuse_to_write_out(form.compact, form.abbreviations, len(self._context.sizes))
-        # SymPy takes roots apart only if it knows that the size is positive.
-        root = sympy.Symbol(scaling.size.name, positive=True)
-        parts = sympy.Tuple(form.compact, *form.abbreviations.values())
-        parts = parts.xreplace({scaling.size: root})
-        exponents = [p.exp for p in parts.atoms(sympy.Pow) if p.base == root and p.exp.is_Rational]
-        self._steps = math.lcm(*(exponent.q for exponent in exponents))
-        compact, *definitions = parts.xreplace({root: root**self._steps})
-        abbreviations = dict(zip(form.abbreviations, definitions, strict=True))
-        self._division = LongDivision(compact, abbreviations, root)
+        context, abbreviations = context_of(form), form.abbreviations
+        refuse_to_write_out(form.compact, abbreviations, len(context.sizes))
+        # Substituting into a long formula is slow in SymPy, so the ring does it. For that, symbols
+        # after the scaling must differ from those before: a made-up assumption keeps them apart.
+        after = {s: sympy.Symbol(s.name, scaled=True, **s.assumptions0) for s in scaling.symbols}
+        root = after[scaling.size] = sympy.Symbol(scaling.size.name, scaled=True, positive=True)
+        written: dict[sympy.Symbol, sympy.Expr] = {}
+        for symbol, definition in abbreviations.items():
+            written[symbol] = definition.xreplace(written)
+        images = {
+            variable: variable.xreplace(written).xreplace(scaling.values).xreplace(after)
+            for variable in Ring([form.compact, scaling.size], abbreviations).variables
+        }
+        powers = sympy.Tuple(*images.values()).atoms(sympy.Pow)
+        self._steps = math.lcm(*(p.exp.q for p in powers if p.base == root and p.exp.is_Rational))
+        images = {key: image.xreplace({root: root**self._steps}) for key, image in images.items()}
+        changed = {key: image for key, image in images.items() if image != key}
+        if sympy.Tuple(*changed.values()).has(sympy.zoo, sympy.nan):
+            raise InputError("a denominator of the formula vanishes with this scaling")
+        self._division = LongDivision(form.compact, changed | abbreviations, root)
+        self._grouping = [after[symbol] for symbol in context.grouping if symbol in after]
+        self._names = {new: old for old, new in after.items()}
 
     @property
     def power(self) -> sympy.Rational | None:
@@ -75,4 +85,4 @@ class Expansion:
         value = self._division.through(int(wanted))[int(wanted)]
         if ring.vanishes(value.numerator):
             return sympy.S.Zero
-        return Shaper(ring, self._context.grouping, (), {}).shape(value)
+        return Shaper(ring, self._grouping, (), {}).shape(value).xreplace(self._names)

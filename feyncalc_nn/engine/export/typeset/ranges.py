@@ -6,16 +6,14 @@ from collections.abc import Iterable, Sequence
 
 import sympy
 
-from feyncalc_nn.engine.blocks.structure import Structure
-from feyncalc_nn.engine.blocks.sums import ContractionSums
-from feyncalc_nn.engine.blocks.symbolic import SymbolicReducer
 from feyncalc_nn.engine.diagrams.diagram import Diagram, contractions_of, lines_of, vertices_of
 from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation
 from feyncalc_nn.engine.export.typeset.notation import Notation
 from feyncalc_nn.engine.fields.pairings import as_deltas, line_ends
-from feyncalc_nn.engine.fields.tensors import Contraction, Factor, Pairings, Slot, delta
+from feyncalc_nn.engine.fields.tensors import Contraction, Factor, Pairings, Slot
 from feyncalc_nn.engine.fields.terms import Leg, Term
+from feyncalc_nn.engine.recursions.schwinger_dyson.one_diagram import in_sizes
 
 MAX_LEG_ORDERS = 120
 """A vertex with more ways to order its legs, such as tr M⁶, is written in one of them."""
@@ -68,20 +66,14 @@ def written_out(diagram: Diagram) -> list[Contraction] | None:
     )
     if not patterns:
         return list(contractions_of(diagram))
-    if any(vertex.leg_orders > 6 * MAX_LEG_ORDERS for vertex in vertices):
+    if (value := in_sizes(diagram)) is not None:
+        return [Contraction(value, ())]
+    if any(vertex.leg_orders > MAX_LEG_ORDERS for vertex in vertices):
         return None
-    count = math.prod(len(vertex.symmetrised) for vertex in vertices)
-    tensors = [*filter(None, lines), *(f.tensor for vertex in vertices for f in vertex.factors)]
-    if any(tensor != delta and not isinstance(tensor, Pairings) for tensor in tensors):
-        if count * math.prod(len(line.terms) for line in patterns) > MAX_PRODUCTS:
-            return None
-        return [part for whole in contractions_of(diagram) for part in in_deltas(whole)]
-    if count > MAX_PRODUCTS:
+    choices = [*(v.symmetrised for v in vertices), *(line.terms for line in patterns)]
+    if math.prod(map(len, choices)) > MAX_PRODUCTS:
         return None
-    sizes = tuple(dict.fromkeys(size for line in patterns for size in line.sizes))
-    reducer = SymbolicReducer(Structure(sizes, {}, {}, 0))
-    (form,) = reducer.closed_forms(ContractionSums([contractions_of(diagram)], reducer))
-    return [Contraction(form.expression, ())]
+    return [part for whole in contractions_of(diagram) for part in in_deltas(whole)]
 
 
 def in_deltas(whole: Contraction) -> list[Contraction]:
