@@ -52,6 +52,8 @@ from .regression.simulation.simulate import Simulation as Simulation
 from .regression.simulation.simulate import simulate as simulate
 from .regression.verify.checks import verify as verify
 from .regression.verify.verification import Verification as Verification
+from .regression.width.vertex import WidthMoments as WidthMoments
+from .regression.width.vertex import width_moments as width_moments
 from .teacher_student.committee import committee_curve as committee_curve
 from .teacher_student.equations import Equations as Equations
 from .teacher_student.replica.theory import ReplicaState as ReplicaState

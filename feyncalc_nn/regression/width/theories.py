@@ -1,0 +1,211 @@
+"""The theories of a curve at finite width, and where each of them holds.
+
+From order 1 on, the series holds the term in 1/n. A linear network also has the renormalised
+curve, which results list as "resummed".
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from feyncalc_nn._arrays import Floats
+from feyncalc_nn.curves.comparison import Estimate
+from feyncalc_nn.data.pool import target_scale
+from feyncalc_nn.errors import InputError
+from feyncalc_nn.regression.audit import needs_audit
+from feyncalc_nn.regression.cavity.curve import cavity_curve
+from feyncalc_nn.regression.cavity.report import CavityCurve
+from feyncalc_nn.regression.curve_theory import Theories, TheoryValues
+from feyncalc_nn.regression.definition import Regression, check_width_observable
+from feyncalc_nn.regression.trust import Flags, Verdict, judge
+from feyncalc_nn.regression.width.audit import audit
+from feyncalc_nn.regression.width.shifts import Shifts
+
+MAX_SIZE = 10**5
+"""Beyond this the rounding of V, which is multiplied by D³, starts to show."""
+MAX_LOAD = 0.25
+"""The largest depth × D/n at which the series can be valid."""
+ACCURACY, GAP = 0.005, 0.004
+"""What `valid` promises, and how much of that its estimate of the error may use up. They are in
+units of the targets' scale, or shares of a posterior variance. benchmarks/finite_width_accuracy.py
+measures what they and MAX_LOAD let through."""
+
+
+class WidthTheories(Theories):
+    """For regressions that all have a width."""
+
+    def __post_init__(self) -> None:
+        self.shifts = Shifts(check_width_observable(self.observable), self.seed)
+        super().__post_init__()
+        self.renormalises = all(each.perceptron.only_rescales for each in self.regressions)
+        self._last_cavity: tuple[object, CavityCurve] | None = None
+        if self.resummed and not self.renormalises:
+            self.remarks.note(
+                "At a finite width only a linear network without biases has a resummed curve. For "
+                "any other, renormalising the kernel drops the activation's fourth cumulant, and "
+                "is wrong already at order 1/n."
+            )
+        if self.has_series and self.order != 1:
+            self.remarks.note(
+                "Order 0 is that of infinite width. Each higher order holds the term in 1/n, and "
+                "none those in 1/n² and 1/(n N_dim)."
+            )
+
+    def series(self, regression: Regression, sizes: Sequence[int]) -> Floats:
+        sums = super().series(regression, sizes)
+        sums[1:] += self.shifts.term(regression, sizes)
+        return sums
+
+    def cavity(self, regression: Regression, sizes: Sequence[int]) -> CavityCurve:
+        """The cavity theory at infinite width, moved by the best shift that there is."""
+        infinite = self._infinite(regression, sizes)
+        if not self.renormalises:
+            return replace(infinite, value=infinite.value + self.shifts.term(regression, sizes))
+        shift, doubted = self.shifts.renormalised(regression, sizes)
+        self.remarks.note(*infinite.notes)
+        self.remarks.warn(*infinite.warnings)
+        if (troubled := doubted & infinite.converged).any():
+            self.remarks.warn(
+                f"At D = {', '.join(map(str, infinite.sizes[troubled]))} and width "
+                f"{regression.width} the resummed value is doubtful or missing: the posterior "
+                "reaches scales of the kernel at which the self-consistent theory fails. Simulate."
+            )
+        return replace(infinite, value=infinite.value + shift, doubted=infinite.doubted | doubted)
+
+    def _infinite(self, regression: Regression, sizes: Sequence[int]) -> CavityCurve:
+        """The last is kept for a scan of the width."""
+        key = regression.kernel, regression.ridge, tuple(sizes)
+        if self._last_cavity is None or self._last_cavity[0] != key:
+            options = {"sizes": sizes, "seed": self.seed, "memory": self.memory}
+            curve = cavity_curve(replace(regression, width=None), self.observable, **options)
+            self._last_cavity = key, curve
+        return self._last_cavity[1]
+
+    def predict(
+        self, regression: Regression, sizes: Sequence[int], cavity: CavityCurve | None = None
+    ) -> TheoryValues:
+        if max(sizes) > MAX_SIZE:
+            raise InputError(f"sizes: with a width the limit is {MAX_SIZE:,}, not {max(sizes):,}")
+        values = super().predict(regression, sizes, cavity)
+        if self.has_series and self.resummed:
+            series, best = values.theory[str(self.order)], values.theory["resummed"]
+            slack = GAP * self._unit(best) - abs(series - best)
+            values.valid = (slack >= 0) & _within_range(regression, sizes)
+            if values.valid.any() and not self.renormalises:
+                left = np.array(sizes)[values.valid].tolist()
+                slack[values.valid] -= self.shifts.error(regression, left)
+                values.valid &= slack >= 0
+        if not self.renormalises:
+            for part in (values.theory, values.settings, values.pool_error):
+                part.pop("resummed", None)
+            values.valid = values.valid if self.has_series else None
+        return values
+
+    def _unit(self, values: Floats) -> Any:
+        return target_scale(self.regressions[0].task) if self.observable == "mean" else abs(values)
+
+    def verdict(
+        self,
+        values: TheoryValues,
+        sizes: Sequence[int],
+        simulation: Estimate | None,
+        where: Callable[[Flags], str],
+    ) -> Verdict | None:
+        """Only a linear network has a resummed curve to judge. Either way ``valid`` is narrowed."""
+        if not self.resummed:
+            self._warn_past_range(sizes, where)
+        if values.valid is None:
+            return None
+        verdict = None
+        if self.renormalises:
+            verdict = self._judge_renormalised(values, sizes, simulation)
+            self.remarks.warn(*verdict.warnings(where))
+            values.valid = values.valid & verdict.trusted
+        elif values.valid.any():
+            values.valid = values.valid & self._trusted_at_infinite_width(values, sizes, simulation)
+        if not self.audit and not simulation and needs_audit(self.regressions[0]):
+            self.remarks.note("Without trials or an audit, no theory is trusted on these data.")
+        if self.has_series:
+            series = values.theory[str(self.order)]
+            if simulation:
+                allowed = ACCURACY * self._unit(series) + 3 * simulation.error
+                values.valid &= ~(abs(series - simulation.value) > allowed)
+            past = self._warn_past_range(sizes, where)
+            if (unconfirmed := np.isfinite(series) & ~values.valid & ~past).any():
+                self._warn(where(unconfirmed), f"its error may exceed {self._promise}")
+        return verdict
+
+    def _judge_renormalised(
+        self, values: TheoryValues, sizes: Sequence[int], simulation: Estimate | None
+    ) -> Verdict:
+        """The audit must be of the finite network."""
+        audited, obstacle = None, None
+        if self.audit and not simulation and needs_audit(self.regressions[0]):
+            audited, obstacle = audit(
+                self.regressions, sizes, self.observable, self.seed, self.memory
+            )
+        found = self._judge(self.regressions, sizes, values.cavities, simulation or audited, False)
+        return replace(found, audit=audited, obstacle=obstacle)
+
+    def _trusted_at_infinite_width(
+        self, values: TheoryValues, sizes: Sequence[int], simulation: Estimate | None
+    ) -> Flags:
+        """Where the series can be valid, its term in 1/n turns trials into infinite-width ones."""
+        assert values.valid is not None
+        terms = [self.shifts.term(regression, sizes) for regression in self.regressions]
+        # Points that are invalid already are blanked, and so spared an audit.
+        cavities = [
+            replace(cavity, value=np.where(wanted, cavity.value - term, np.nan))
+            for cavity, term, wanted in zip(
+                values.cavities, terms, values.valid.reshape(len(terms), -1), strict=True
+            )
+        ]
+        if simulation:
+            simulation = replace(simulation, value=simulation.value - np.concatenate(terms))
+        infinite = [replace(regression, width=None) for regression in self.regressions]
+        return self._judge(infinite, sizes, cavities, simulation, self.audit).trusted
+
+    def _judge(
+        self,
+        regressions: Sequence[Regression],
+        sizes: Sequence[int],
+        cavities: Sequence[CavityCurve],
+        simulation: Estimate | None,
+        may_audit: bool,
+    ) -> Verdict:
+        options: dict[str, Any] = {"audit": may_audit, "seed": self.seed, "memory": self.memory}
+        return judge(regressions, sizes, self.observable, cavities, simulation, **options)
+
+    def _warn_past_range(self, sizes: Sequence[int], where: Callable[[Flags], str]) -> Flags:
+        past = ~np.concatenate([_within_range(each, sizes) for each in self.regressions])
+        if past.any() and self.has_series:
+            self._warn(where(past), f"depth × D/n is above {MAX_LOAD:g}")
+        return past
+
+    def _warn(self, where: str, reason: str) -> None:
+        instead = "Use the resummed curve or" if self.renormalises and self.resummed else "Use"
+        self.remarks.warn(
+            f"The series through order {self.order} is not reliable {where}: {reason}. "
+            f"{instead} the simulation there."
+        )
+
+    @property
+    def _promise(self) -> str:
+        scale = target_scale(self.regressions[0].task)
+        return f"{ACCURACY * scale:.2g}" if self.observable == "mean" else f"{ACCURACY:.1%}"
+
+    def limits(self, regression: Regression, values: TheoryValues) -> dict[str, float]:
+        """None: at a fixed width, D → ∞ leaves the range of every theory."""
+        return {}
+
+
+def theories_for(regressions: Sequence[Regression], *options: Any) -> Theories:
+    """The theories that suit these regressions. The ``options`` are those of `Theories`."""
+    return (WidthTheories if regressions[0].width else Theories)(regressions, *options)
+
+
+def _within_range(regression: Regression, sizes: Sequence[int]) -> Flags:
+    network = regression.perceptron
+    return network.depth * np.array(sizes) <= MAX_LOAD * network.width
