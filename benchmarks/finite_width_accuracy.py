@@ -86,9 +86,14 @@ def measure(options):
                 size=size,
                 observable=options.observable,
             )
-            flags, (plain, plain_error) = theory.valid if key == "1" else theory.trusted, infinite[size]
+            flags, (plain, plain_error) = (
+                theory.valid if key == "1" else theory.trusted,
+                infinite[size],
+            )
             unit = 1 if options.observable == "mean" else plain
-            for load, width, value, good in zip(loads, widths, theory.theory[key], flags, strict=True):
+            for load, width, value, good in zip(
+                loads, widths, theory.theory[key], flags, strict=True
+            ):
                 tolerance = (FINE if good else COARSE) * unit
                 moved, error = kept.cache(shift)(case, size, width, *shared, tolerance)
                 gap, noise = (value - plain - moved) / unit, np.hypot(error, plain_error) / unit
@@ -115,7 +120,7 @@ def main():
         here = loads == load
         print(
             f"load {load:g}: {(here & good).sum()} of {here.sum()} good, the worst of them off by "
-            f"{gaps[here & good].max(initial=0):.4f}; the worst of all by {np.nanmax(gaps[here]):.4f}"
+            f"{gaps[here & good].max(initial=0):.4f}, and of all by {np.nanmax(gaps[here]):.4f}"
         )
     sys.exit("A flagged value misses." if (good & (gaps > TARGET + 2 * noise)).any() else 0)
 

@@ -1,4 +1,4 @@
-"""NumPyro on the posteriors that finite_width_sampler.py hands over. It runs in its own environment.
+"""NumPyro on the posteriors that finite_width_sampler.py hands over, in its own environment.
 
 Each method is compiled once, which is not charged, and then run on every training set. Like ours,
 it records the prediction with the read-out integrated out.
@@ -20,7 +20,7 @@ METHODS = {
     "NUTS on all weights": (False, "NUTS", 50),
     "HMC, read-out integrated out": (True, "HMC", 20),
 }
-"""Whether the read-out is integrated out, the algorithm, and the trajectories to tune and to keep."""
+"""Whether the read-out is integrated out, the algorithm, and the trajectories to tune and keep."""
 
 
 def features(weights, inputs):

@@ -1,4 +1,4 @@
-"""CPU seconds to a standard error of 0.002 for a Bayesian erf network at D = n = 40, beside NumPyro.
+"""CPU seconds to a standard error of 0.002 for an erf network at D = n = 40, beside NumPyro.
 
     python benchmarks/finite_width_sampler.py --env out/numpyro-env
 
@@ -36,11 +36,15 @@ BATCH = 16
 def ours(task, ridge, sets, path):
     """Draw the training sets, and save them. Returns the infinite-width means, and our run."""
     rng, y = np.random.default_rng(0), np.repeat(task.targets, SIZE // 2)
-    train = np.array([np.vstack([task.sample(rng, c, SIZE // 2) for c in (0, 1)]) for _ in range(sets)])
+    train = np.array(
+        [np.vstack([task.sample(rng, c, SIZE // 2) for c in (0, 1)]) for _ in range(sets)]
+    )
     test = np.array([task.sample(rng, task.test_index, TEST_POINTS) for _ in range(sets)])
     np.savez(path, train=train, test=test, y=y, ridge=ridge, width=WIDTH)
     infinite = [
-        (NETWORK.gram(new, old) @ np.linalg.solve(NETWORK.gram(old) + ridge * np.eye(SIZE), y)).mean()
+        (
+            NETWORK.gram(new, old) @ np.linalg.solve(NETWORK.gram(old) + ridge * np.eye(SIZE), y)
+        ).mean()
         for old, new in zip(train, test, strict=True)
     ]
     regression, found = Regression(task, NETWORK, ridge, width=WIDTH), []
@@ -76,9 +80,12 @@ def main():
         peers = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
     agree = True
-    for name, (task, ridge), path, (infinite, own, cpu) in zip(TASKS, tasks, paths, runs, strict=True):
+    for name, (task, ridge), path, (infinite, own, cpu) in zip(
+        TASKS, tasks, paths, runs, strict=True
+    ):
         needed = cpu * (standard_error(own) / ERROR) ** 2
-        print(f"{name}\n  feyncalc_nn: shift {own.mean():+.4f} ± {standard_error(own):.4f}, {needed:.1f} s")
+        print(name)
+        print(f"  feyncalc_nn: shift {own.mean():+.4f} ± {standard_error(own):.4f}, {needed:.1f} s")
         for method, (means, seconds) in peers[path].items():
             theirs = np.array(means) - infinite
             seconds *= (standard_error(theirs) / ERROR) ** 2
@@ -89,7 +96,9 @@ def main():
                 f"{seconds:.1f} s, {seconds / needed:.1f} times ours; {apart:.1f} errors apart"
             )
         start = time.process_time()
-        run = fc.simulate(task, NETWORK, ridge=ridge, sizes=[SIZE], width=WIDTH, trials=50, tolerance=ERROR)
+        run = fc.simulate(
+            task, NETWORK, ridge=ridge, sizes=[SIZE], width=WIDTH, trials=50, tolerance=ERROR
+        )
         print(
             f"  simulate: {run.value[0]:.4f} ± {run.error[0]:.4f} from {run.trials} chains, "
             f"{time.process_time() - start:.1f} s"

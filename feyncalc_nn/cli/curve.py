@@ -37,12 +37,15 @@ def command(
       feyncalc-nn curve --depth 6 --sigma-w2 1.5 --order 2 --trials 0
       feyncalc-nn curve --data mnist --classes 0,4 --ridge 2 --output curve.csv
       feyncalc-nn curve --data my.csv --targets one-hot --test-class all --kernel rbf
+      feyncalc-nn curve --depth 1 --width 80 --sizes 4,10,20
       feyncalc-nn curve --p 0.6 --observable error --target 0.15
     """
 
     def compute() -> "Curve":
         listed = None if sizes is None else _checks.sizes(numbers("--sizes", sizes))
         given = arguments(options)
+        if given["width"] is not None and target is not None:
+            raise fc.InputError("--target needs the loss or the error, and --width has neither")
         given["observable"] = _observable(observable, target, options)
         kernel, task = make_kernel(options), make_task(options)
         points = listed or default_sizes(task)
@@ -68,7 +71,8 @@ def _samples_needed(
     schedule = Schedule(**fields_of(Schedule))
     optional_simulator([regression], sizes, given["observable"], schedule, given["memory"])
     search = {name: given[name] for name in ("observable", "seed", "memory", "audit")}
-    return fc.samples_needed(task, kernel, target=target, **fields_of(Regression), **search)
+    search |= {name: value for name, value in fields_of(Regression).items() if name != "width"}
+    return fc.samples_needed(task, kernel, target=target, **search)
 
 
 def _observable(observable: str | None, target: float | None, options: dict[str, Any]) -> str:

@@ -24,8 +24,8 @@ _FILE_OPTIONS = (
     *("sheet", "split", "missing", "gram"),
 )
 _PASSED_ON = (
-    *("ridge", "label_noise", "time", "order", "resummed", "audit", "mean_shift", "disorder"),
-    *("trials", "seed", "jobs", "tolerance", "scheduler", "checkpoint", "resume"),
+    *("ridge", "label_noise", "time", "width", "order", "resummed", "audit", "mean_shift"),
+    *("disorder", "trials", "seed", "jobs", "tolerance", "scheduler", "checkpoint", "resume"),
 )
 _LAYER_OPTIONS = ("sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual", "kernel")
 

@@ -103,6 +103,9 @@ def _shared(
     time: Annotated[
         float, option("Stop gradient flow here: learning rate × steps / training points.", "T")
     ] = math.inf,
+    width: Annotated[
+        int | None, option("Units in each hidden layer of a Bayesian network.", "N", "infinite")
+    ] = None,
     order: Annotated[int, option("Highest order of the series.")] = 1,
     resummed: Annotated[
         bool, option("Add the self-consistent theory, 'valid' and 'trusted'.")

@@ -16,11 +16,13 @@ if TYPE_CHECKING:
 def command(
     *,
     parameter: Annotated[
-        str, option("The option to vary, such as ridge, time, gamma, depth or sigma-w2.", "NAME")
+        str, option("The option to vary, such as ridge, time, width, gamma or sigma-w2.", "NAME")
     ],
     values: Annotated[str, option("The values that it takes.", "LIST")],
     size: Annotated[int, option("Training points, all classes together.")],
-    observable: Annotated[str, option(OBSERVABLES, "NAME")] = "loss",
+    observable: Annotated[
+        str | None, option(OBSERVABLES, "NAME", "loss; with a width, mean")
+    ] = None,
     trials: shared.Trials = 0,
     **options: Any,
 ) -> None:
@@ -31,6 +33,7 @@ def command(
       feyncalc-nn scan --parameter ridge --values 0.01,0.1,1,10 --size 40
       feyncalc-nn scan --parameter time --values 0.1,1,10,inf --size 50 --p 0.6 --ridge 0.01
       feyncalc-nn scan --parameter sigma-w2 --values 0.5,1,2,4 --size 20 --depth 6
+      feyncalc-nn scan --parameter width --values 40,80,160 --size 10 --depth 1
       feyncalc-nn scan --data my.csv --test-class all --kernel rbf --parameter gamma
           --values 0.01,0.1,1 --size 100
     """
@@ -42,9 +45,8 @@ def command(
         kernel = make_kernel(
             options | ({"depth": options["depth"] or 0} if name == "depth" else {})
         )
-        task = make_task(options)
-        return fc.scan(
-            task, kernel, parameter=name, values=grid, size=size, observable=observable, **given
-        )
+        usual = "loss" if options["width"] is None and name != "width" else "mean"
+        given["observable"] = usual if observable is None else observable
+        return fc.scan(make_task(options), kernel, parameter=name, values=grid, size=size, **given)
 
     run(compute, options)

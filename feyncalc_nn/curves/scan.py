@@ -87,7 +87,8 @@ class Scan(Result):
         name, best, facts = printable(self.parameter), self.optimum, []
         if best is not None:
             source = theory_name(best.theory)
-            if self.trusted is not None and not self.trusted[beside(self.values, best.at)].all():
+            flags = self.valid if self.trusted is None else self.trusted
+            if flags is not None and not flags[beside(self.values, best.at)].all():
                 source += ", not trusted"
             facts.append(f"Optimum ({source}): {number(best.value)} at {name} = {best.at:.4g}")
         if self.critical_gain is not None:

@@ -12,10 +12,11 @@ from feyncalc_nn.curves.curve import Curve, Estimate
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.kernels.protocol import Kernel
 from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY
-from feyncalc_nn.regression.curve_theory import Remarks, Theories
+from feyncalc_nn.regression.curve_theory import Remarks
 from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most
 from feyncalc_nn.regression.simulation.simulate import Simulator
 from feyncalc_nn.regression.validity import at_sizes
+from feyncalc_nn.regression.width.theories import theories_for
 from feyncalc_nn.trials.schedule import Schedule
 
 MAX_CURVE_POINTS = 10_000
@@ -45,6 +46,7 @@ def learning_curve(
     label_noise: float = 0.0,
     audit: bool = True,
     time: float = math.inf,
+    width: int | None = None,
 ) -> Curve:
     """An observable of the prediction y* = K_*α (K⁻¹)_αβ y_β against the number of training points.
 
@@ -82,6 +84,9 @@ def learning_curve(
             where the trials leave that open. Without either, nothing is ``trusted`` there.
         time: Stop gradient flow, ∂_t Q = −(K + ridge) Q + y from Q = 0, at this time. n steps of
             size η on the mean loss reach the time ηn/D.
+        width: Take the Bayesian network with this many units in each hidden layer, and the ridge
+            as its noise variance; for the mean or the posterior-variance. From order 1 on the
+            series holds the term in 1/n, and only a linear network has a resummed curve.
 
     Returns:
         Each theory at each size, where it is ``valid`` or ``trusted``, and the simulation.
@@ -92,9 +97,9 @@ def learning_curve(
     >>> fc.learning_curve(fc.SyntheticTask(), sizes=[20], trials=0).theory["1"].round(2).tolist()
     [-0.81]
     """
-    regression = Regression(task, network, ridge, label_noise, time)
+    regression = Regression(task, network, ridge, label_noise, time, width)
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
-    theories = Theories(
+    theories = theories_for(
         [regression],
         observable,
         order,

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import zip_longest
 from numbers import Integral
 from typing import Any
@@ -27,9 +26,10 @@ from feyncalc_nn.regression.curve_theory import Theories, TheoryValues
 from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most, check_time
 from feyncalc_nn.regression.training_time.stopping import best_time
 from feyncalc_nn.regression.trust import Flags, Verdict
+from feyncalc_nn.regression.width.theories import theories_for
 from feyncalc_nn.trials.schedule import Schedule
 
-OF_REGRESSION = ("ridge", "label_noise", "time")
+OF_REGRESSION = ("ridge", "label_noise", "time", "width")
 OF_NETWORK = ("depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual")
 OF_PAIRWISE_KERNEL = ("gamma", "degree", "coef0")
 PARAMETERS = OF_REGRESSION + OF_NETWORK + OF_PAIRWISE_KERNEL
@@ -66,6 +66,7 @@ def scan(
     label_noise: float = 0.0,
     audit: bool = True,
     time: float = math.inf,
+    width: int | None = None,
 ) -> Scan:
     """An observable against one hyperparameter, with the optimum from theory alone.
 
@@ -78,14 +79,15 @@ def scan(
         network: A network, or a function that builds one from a value. With a function,
             ``parameter`` is only a name, so anything can be scanned, and a grid of integers is
             passed as integers and not refined.
-        parameter: "ridge", "label_noise" or "time"; a network's "depth", "sigma_v2", "sigma_w2",
-            "sigma_u2", "sigma_b2" or "residual"; a pairwise kernel's "gamma", "degree" or "coef0".
+        parameter: "ridge", "label_noise", "time" or "width"; a network's "depth", "sigma_v2",
+            "sigma_w2", "sigma_u2", "sigma_b2" or "residual"; a pairwise kernel's "gamma", "degree"
+            or "coef0".
         values: The grid. A time may be inf.
         size: The number of training points.
         trials: Simulated training sets; by default none.
         ridge, observable, order, resummed, mean_shift, disorder, memory: As in ``learning_curve``.
         seed, jobs, tolerance, scheduler, checkpoint, resume: As in ``learning_curve``.
-        label_noise, audit, time: As in ``learning_curve``.
+        label_noise, audit, time, width: As in ``learning_curve``.
 
     Returns:
         Each theory at each value, the ``optimum``, and any simulation.
@@ -95,14 +97,14 @@ def scan(
     True
     """
     schedule = Schedule(trials, seed, jobs, tolerance, scheduler, checkpoint, resume)
-    fixed = {"ridge": ridge, "label_noise": label_noise, "time": time}
+    fixed = {"ridge": ridge, "label_noise": label_noise, "time": time, "width": width}
     family = _family(task, network, fixed, parameter)
     in_time = parameter == "time" and not callable(network)
     size = _checks.integer("size", size, minimum=1)
-    whole = parameter in ("depth", "degree")
+    whole = parameter in ("depth", "degree") or (parameter == "width" and not callable(network))
     grid = _grid(values, whole=whole, as_given=callable(network), times=in_time)
     regressions = list(map(family, grid))
-    theories = Theories(
+    theories = theories_for(
         regressions, observable, order, disorder, mean_shift, resummed, schedule.seed, memory, audit
     )
     counts = task.counts(size)
@@ -119,8 +121,11 @@ def scan(
         return f"at {parameter} = " + ", ".join(f"{value:g}" for value in np.array(grid)[chosen])
 
     verdict = theories.verdict(predicted, [size], simulation, where)
+    valid = predicted.valid
     if optimum and verdict:
         theories.remarks.warn(*_doubt_optimum(optimum, verdict, np.array(grid), parameter))
+    elif optimum and valid is not None and not valid[beside(np.array(grid), optimum.at)].all():
+        theories.remarks.warn("The optimum is not trusted, as the series is not valid near it.")
     return Scan(
         settings={
             **_fixed(regressions, None if callable(network) else parameter),
@@ -149,12 +154,11 @@ def _family(task: Task, network: Any, fixed: dict[str, Any], parameter: str) -> 
         if not isinstance(parameter, str):
             raise InputError(f"parameter must be a name, not {parameter!r}")
         return lambda value: Regression(task, network(value), **fixed)
-    regression = Regression(task, network, **fixed)
     if _checks.choice("parameter", parameter, PARAMETERS) in OF_REGRESSION:
-        return lambda value: replace(regression, **{parameter: value})
+        return lambda value: Regression(task, network, **fixed | {parameter: value})
     if not isinstance(network, Network | PairwiseKernel):
         raise InputError(f"network must be a Network to scan its {parameter}, not {network!r}")
-    return lambda value: replace(regression, kernel=network.replace(**{parameter: value}))
+    return lambda value: Regression(task, network.replace(**{parameter: value}), **fixed)
 
 
 def _grid(values: Any, *, whole: bool, as_given: bool, times: bool) -> list[Any]:

@@ -82,7 +82,7 @@ def test_one_warning_names_the_values_where_the_series_fails():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"parameter": "width"}, "parameter must be one of"),
+        ({"parameter": "height"}, "parameter must be one of"),
         ({"values": []}, "values must hold"),
         ({"values": 3}, "values must be a list"),
         ({"values": [float("nan")]}, "values must be finite"),
