@@ -56,12 +56,32 @@ def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
         print(f"warning: {message}", file=sys.stderr)
 
 
+class _Output(io.TextIOWrapper):
+    """A reader that leaves, as ``head`` does, changes neither the work nor the exit code."""
+
+    def __init__(self, stream: io.TextIOWrapper) -> None:
+        super().__init__(stream.buffer, stream.encoding, "backslashreplace", line_buffering=True)
+        self._owner = stream  # It would close the buffer if it were collected.
+
+    def write(self, text: str) -> int:
+        with suppress(BrokenPipeError):
+            super().write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(BrokenPipeError):
+            super().flush()
+
+    def close(self) -> None:
+        """The buffer is only borrowed."""
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run the program. Exit codes: 1 for a failed check, 2 for bad input, 130 after Ctrl-C."""
     sys.stderr = sys.stderr or io.StringIO()  # print(file=None) would write to standard output.
+    sys.stdout = sys.stdout or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # Line by line, a closed pipe shows while Typer can still handle it, and not at exit.
-        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+        sys.stdout = _Output(sys.stdout)
     with warnings.catch_warnings():
         warnings.simplefilter("default", ReliabilityWarning)
         warnings.showwarning = _show_warning

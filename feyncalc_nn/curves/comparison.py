@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from feyncalc_nn import _checks
 from feyncalc_nn.errors import InputError
 
 FORMAT = 1
@@ -59,7 +60,9 @@ class Estimate:
 
     def __post_init__(self) -> None:
         value = column("the simulated value", self.value, None)
-        vars(self).update(value=value, error=column("the simulated error", self.error, len(value)))
+        error = column("the simulated error", self.error, len(value))
+        trials = None if self.trials is None else _checks.integer("trials", self.trials)
+        vars(self).update(value=value, error=error, trials=trials)
 
 
 @dataclass(frozen=True, eq=False)

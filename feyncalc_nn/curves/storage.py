@@ -21,7 +21,7 @@ Column = list[float | None]
 class _StoredEstimate(TypedDict):
     value: Column
     error: Column
-    trials: NotRequired[int | None]
+    trials: NotRequired[int | float | None]
     interrupted: NotRequired[bool]
 
 

@@ -44,8 +44,16 @@ def test_a_reader_that_leaves_costs_no_file_and_no_traceback(command, name, tmp_
     os.close(reader)
     with os.fdopen(writer, "w") as pipe:
         run = python("-m", "feyncalc_nn", *command, tmp_path / name, stdout=pipe)
+    assert run.returncode == 0
     assert "Error" not in run.stderr
     assert (tmp_path / name).exists()
+
+
+def test_without_standard_output_the_file_is_still_written(cli, monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", None)
+        assert cli("derive", "--latex", tmp_path / "mean.tex").code == 0
+    assert (tmp_path / "mean.tex").exists()
 
 
 def test_without_standard_error_the_warnings_stay_off_the_json(cli, monkeypatch):

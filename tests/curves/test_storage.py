@@ -140,3 +140,10 @@ def test_a_curve_owns_its_arrays_and_pickles():
     with pytest.raises(ValueError, match="read-only"):
         curve.theory["0"][0] = 1
     assert pickle.loads(pickle.dumps(curve)).to_dict() == curve.to_dict()
+
+
+def test_a_count_that_another_program_wrote_as_a_float_loads(tmp_path):
+    simulation = {"value": [0.5], "error": [0.1], "trials": 4.0}
+    record = {"format": 1, "settings": {}, "sizes": [4], "theory": {}, "simulation": simulation}
+    (tmp_path / "curve.json").write_text(json.dumps(record))
+    assert repr(fc.load_curve(tmp_path / "curve.json").simulation.trials) == "4"

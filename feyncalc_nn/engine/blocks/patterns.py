@@ -92,6 +92,15 @@ def count_patterns(slots: int, classes: int) -> int:
     return totals[-1]
 
 
+def count_refinements(slots: int, classes: int) -> int:
+    """The pairs of a pattern and a finer one, which are the terms of the Möbius inversion."""
+    totals = [1]
+    for n in range(slots):
+        ways = (math.comb(n, k) * count_patterns(n - k + 1, 1) * totals[k] for k in range(n + 1))
+        totals.append(classes * sum(ways))
+    return totals[-1]
+
+
 class Symmetry:
     """The patterns that a tensor's symmetries make equal, found when first asked for."""
 

@@ -96,7 +96,10 @@ class Structure:
             name = tensor.name
             if isinstance(tensor, Cumulant):
                 name = f"{tensor.of.name}.cumulant({tensor.order})"
-            raise InputError(f"the blocks give no entries for {name}; an empty table means zero")
+            raise InputError(
+                f"the blocks give no entries for {name}; an empty table means zero. Give `derive` "
+                "Blocks that hold it, or name a model's own with blocks='symmetric' or a number"
+            )
         value = lookup.get(pattern) if isinstance(lookup, dict) else lookup(pattern)
         return as_scalar(f"an entry of {tensor.name}", 0 if value is None else value)
 

@@ -92,6 +92,10 @@ class Action(Typeset):
 
     __radd__ = __add__
 
+    def __rsub__(self, terms: Any) -> "Action":
+        total = as_expression("a term of the action", terms) - self._expression
+        return Action(total, sources=self._sources, couplings=self._couplings)
+
     def __repr__(self) -> str:
         return f"Action({self._expression})"
 

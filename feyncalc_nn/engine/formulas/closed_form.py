@@ -25,6 +25,9 @@ UNEVALUATED = "unevaluated_"
 class ClosedForm(Typeset):
     """A formula from `derive` or `contract`. Call it with a value for each of its ``symbols``.
 
+    It is a rational function of the sizes, so a size that is a symbol may take any value, as in
+    N → 0. It counts something only where each class is large enough to hold its member indices.
+
     >>> form = fc.derive(order=0).total()
     >>> float(form(a=3, b=1, y=1, D=6)), form.limit()
     (0.75, y)

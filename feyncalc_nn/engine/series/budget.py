@@ -6,7 +6,7 @@ The constants are CPU seconds. ``benchmarks/size_guard.py`` compares them with r
 import math
 from collections.abc import Callable, Sequence
 
-from feyncalc_nn.engine.blocks.patterns import count_patterns
+from feyncalc_nn.engine.blocks.patterns import count_patterns, count_refinements
 from feyncalc_nn.engine.blocks.plan import ContractionPlan
 from feyncalc_nn.engine.diagrams.count import weighted_count
 from feyncalc_nn.engine.fields.observable import Observable, source_powers
@@ -28,6 +28,9 @@ MAX_PATTERNS = 200_000
 
 # One diagram for each pair of its lines, one line of a contraction, and one pattern of a vertex.
 _DIAGRAM, _LINE, _PATTERN = 1.3e-5, 6e-5, 2e-4
+
+_REFINEMENT = 1.5e-5
+"""One term of the Möbius inversion that turns a tensor's entries into Kronecker deltas."""
 
 _MAX_COMPARED = 1_000
 """A vertex with more orders of its legs is not searched for equal ones just for an estimate."""
@@ -125,3 +128,12 @@ def refuse_wide_contractions(contractions: Sequence[Contraction], classes: int) 
             f"the sum is too large to finish: it holds {width} indices at once, which have "
             f"{patterns:,} patterns. The limit is {MAX_PATTERNS:,}"
         )
+    for tensor, outside in plan.slices:
+        slots = outside.count(None)
+        seconds = _REFINEMENT * count_refinements(slots, classes)
+        # Patterns that a symmetry makes equal are inverted only once.
+        if seconds > MAX_SECONDS and not tensor.symmetries:
+            raise InputError(
+                f"the sum is too large to finish: {tensor.name} holds {slots} indices at once, "
+                f"which would take {spoken(seconds)}"
+            )

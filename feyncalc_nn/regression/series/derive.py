@@ -17,7 +17,12 @@ from feyncalc_nn.regression.definition import WITH_WIDTH
 from feyncalc_nn.regression.series.finite_width import linear_width_series, width_series
 from feyncalc_nn.regression.series.gradient_flow import SumInTime, laplace_model, symbols_in_time
 from feyncalc_nn.regression.series.kernel_blocks import kernel_symbols
-from feyncalc_nn.regression.series.msrdj import OBSERVABLES, holds_kernel, msrdj_action
+from feyncalc_nn.regression.series.msrdj import (
+    OBSERVABLES,
+    holds_kernel,
+    msrdj_action,
+    refuse_other_sources,
+)
 
 
 class _Default(str):
@@ -33,6 +38,8 @@ def model_of(observable: Any, action: Action | None = None, blocks: Any = _SYMME
         action = msrdj_action("mean" if isinstance(observable, Observable) else observable)
     elif not isinstance(action, Action):
         raise InputError(f"action must be an Action, not {action!r}")
+    elif not isinstance(observable, Observable) and holds_kernel(action):
+        refuse_other_sources(action, _checks.choice("observable", observable, OBSERVABLES))
     if isinstance(blocks, Blocks):
         return Model(action, OBSERVABLES, blocks)
     if blocks is _SYMMETRIC and not holds_kernel(action):

@@ -10,6 +10,7 @@ from feyncalc_nn import _checks
 from feyncalc_nn.engine.fields.action import Action, terms_of
 from feyncalc_nn.engine.fields.observable import Observable, source_powers
 from feyncalc_nn.engine.fields.tensors import Field, Index, Tensor, indices, omega
+from feyncalc_nn.errors import InputError
 
 KERNEL = Tensor("K", 2, symmetric=True, random=True, moment_names=("m", "C"))
 TARGETS = Tensor("y", 1)
@@ -44,6 +45,31 @@ def holds_kernel(action: Action) -> bool:
     """Whether it is built from `msrdj_action`. A user's K compares equal, but not its moments."""
     tensors = (factor.tensor for term in terms_of(action) for factor in term.factors)
     return any(t == KERNEL and t.moment_names == KERNEL.moment_names for t in tensors)
+
+
+def refuse_other_sources(action: Action, observable: str) -> None:
+    """A name stands for derivatives by l and j. They mean another thing if those couple otherwise.
+
+    A coupling that the user has changed matches none of ours, and is taken as meant.
+    """
+
+    def couples_as(source: sympy.Symbol, name: str) -> bool:
+        difference = (action.expression - msrdj_action(name).expression).diff(source)
+        return bool(sympy.expand(difference) == 0)
+
+    untrained = not any(f.tensor == TARGETS for term in terms_of(action) for f in term.factors)
+    # Shifting y* by its target changes no variance.
+    other = {"mean": "loss", "loss": "mean"}.get(observable)
+    if untrained and observable != "posterior-variance" and couples_as(_J, "posterior-variance"):
+        cause = "has no targets, as it is that of the posterior variance"
+    elif other is not None and couples_as(_L, other):
+        cause = f"couples l as the {other} needs it"
+    else:
+        return
+    raise InputError(
+        f"this action {cause}, so it does not give the {observable}; start from "
+        f"msrdj_action({observable!r})"
+    )
 
 
 def msrdj_action(observable: str = "mean") -> Action:

@@ -69,7 +69,7 @@ def test_an_action_built_from_the_papers_keeps_its_blocks():
     leak = g * paper["Qt"][i] * paper["Q"][i]
     rebuilt = fc.Action(paper.expression - leak, sources=paper.sources)
     a = sympy.Symbol("a")
-    for action in (paper - leak, -leak + paper, rebuilt):
+    for action in (paper - leak, -leak + paper, rebuilt, 0 - (leak - paper)):
         changed = fc.derive(action=action)
         assert changed.settings["blocks"] == "symmetric"
         assert same(changed.total().expression, derived().total().expression.subs(a, a - g))
@@ -164,6 +164,9 @@ def test_a_sum_over_too_many_indices_at_once_is_refused():
     T = fc.Tensor("T", 14)
     with pytest.raises(fc.InputError, match="14 indices at once"):
         fc.contract(T[many], fc.Blocks({T: {"i" * 14: 1}}))
+    T = fc.Tensor("T", 10)
+    with pytest.raises(fc.InputError, match=r"T holds 10 indices at once.*minutes"):
+        fc.contract(T[many[:10]], fc.Blocks({T: {"i" * 10: 1}}))
     complete = sympy.prod(A[a, b] for a in many for b in many if a < b)
     with pytest.raises(fc.InputError, match="indices at once"):
         fc.contract(complete, blocks())

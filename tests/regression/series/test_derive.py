@@ -179,6 +179,29 @@ def test_a_leak_in_the_action_acts_as_a_ridge():
         assert same(term.expression, plain.expression.subs(a, a + leak))
 
 
+@pytest.mark.parametrize(
+    ("observable", "built_for"),
+    [
+        ("loss", "mean"),
+        ("loss", "training-variance"),
+        ("mean", "loss"),
+        ("mean", "posterior-variance"),
+        ("variance", "posterior-variance"),
+    ],
+)
+def test_an_action_built_for_another_observable_is_refused(observable, built_for):
+    action, (alpha,) = fc.msrdj_action(built_for), fc.indices("alpha")
+    for given in (action, action + action["Qt"][alpha] * action["Q"][alpha]):
+        with pytest.raises(fc.InputError, match=rf"msrdj_action\('{observable}'\)"):
+            fc.derive(observable, action=given)
+
+
+@pytest.mark.parametrize(("observable", "built_for"), [("variance", "loss"), ("mean", "variance")])
+def test_an_action_serves_every_observable_that_it_gives_rightly(observable, built_for):
+    found = fc.derive(observable, action=fc.msrdj_action(built_for))
+    assert same(found.total().expression, fc.derive(observable).total().expression)
+
+
 def test_a_term_that_breaks_the_mirror_symmetry_needs_general_blocks():
     action = fc.msrdj_action()
     (alpha,) = fc.indices("alpha")
