@@ -191,9 +191,9 @@ def test_a_leak_in_the_action_acts_as_a_ridge():
 )
 def test_an_action_built_for_another_observable_is_refused(observable, built_for):
     action, (alpha,) = fc.msrdj_action(built_for), fc.indices("alpha")
-    for given in (action, action + action["Qt"][alpha] * action["Q"][alpha]):
+    for changed in (action, action + action["Qt"][alpha] * action["Q"][alpha]):
         with pytest.raises(fc.InputError, match=rf"msrdj_action\('{observable}'\)"):
-            fc.derive(observable, action=given)
+            fc.derive(observable, action=changed)
 
 
 @pytest.mark.parametrize(("observable", "built_for"), [("variance", "loss"), ("mean", "variance")])
