@@ -17,9 +17,10 @@ parser.add_argument("--out", type=Path, default=Path("out"))
 parser.add_argument("--quick", action="store_true")
 args = parser.parse_args()
 args.out.mkdir(parents=True, exist_ok=True)
+plt.style.use(Path(__file__).with_name("journal.mplstyle"))
 
 sizes = np.unique(2 * np.geomspace(1, 200, 5 if args.quick else 18).round())
-figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
+figure, (left, right) = plt.subplots(1, 2, figsize=(7, 3.2), sharey=True)
 for p, color in ((0.6, "#E69F00"), (0.7, "#0072B2"), (0.8, "#D55E00")):
     task = fc.SyntheticTask(p, dim=50)
     curve = fc.learning_curve(task, ridge=0.8, sizes=sizes, trials=20 if args.quick else 500)

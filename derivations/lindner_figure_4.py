@@ -17,9 +17,10 @@ parser.add_argument("--out", type=Path, default=Path("out"))
 parser.add_argument("--quick", action="store_true")
 args = parser.parse_args()
 args.out.mkdir(parents=True, exist_ok=True)
+plt.style.use(Path(__file__).with_name("journal.mplstyle"))
 
 colors = {5: "#E69F00", 10: "#0072B2", 20: "#D55E00", 50: "#009E73"}
-figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
+figure, (left, right) = plt.subplots(1, 2, figsize=(7, 3.2), sharey=True)
 for layers, color in colors.items():
     scan = fc.scan(
         fc.SyntheticTask(p=0.8, dim=50),
@@ -37,5 +38,4 @@ for layers, color in colors.items():
     scan.plot(right, theories=["1"], color=color, label=f"L = {layers}")
     scan.save(args.out / f"lindner_figure_4_L{layers}.json")
 right.set(title="(b) order 1; vertical lines mark the optima", ylabel=None)
-right.legend(loc=(0.76, 0.57), fontsize="small", frameon=False)
 figure.savefig(args.out / "lindner_figure_4.pdf")

@@ -17,9 +17,10 @@ parser.add_argument("--out", type=Path, default=Path("out"))
 parser.add_argument("--quick", action="store_true")
 args = parser.parse_args()
 args.out.mkdir(parents=True, exist_ok=True)
+plt.style.use(Path(__file__).with_name("journal.mplstyle"))
 
 gaussians = fc.GaussianMixture.fit(fc.load_data("mnist", classes=(0, 4)))
-figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), sharey=True, layout="constrained")
+figure, (left, right) = plt.subplots(1, 2, figsize=(7, 3.2), sharey=True)
 for share, color in ((0.5, "#E69F00"), (0.6, "#0072B2"), (0.7, "#D55E00")):
     curve = fc.learning_curve(
         gaussians.replace(fractions=(share, 1 - share)),

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
 
 import feyncalc_nn as fc
 
@@ -13,6 +13,7 @@ parser.add_argument("--out", type=Path, default=Path("out"))
 parser.add_argument("--quick", action="store_true")
 options = parser.parse_args()
 options.out.mkdir(parents=True, exist_ok=True)
+plt.style.use(Path(__file__).with_name("journal.mplstyle"))
 
 largest, trials = (200, 3) if options.quick else (2000, 40)
 sizes = [n for n in (5, 10, 20, 35, 50, 75, 100, 200, 500, 1000, 1500, 2000) if n <= largest]
@@ -29,7 +30,7 @@ lines = {
     "large-d-binomial": (r"large $d$, $n_s = \binom{d}{s}$", ":"),
 }
 
-figure = Figure(figsize=(9, 3.8), layout="constrained")
+figure = plt.figure(figsize=(7, 2.9))
 for ax, right, top in zip(figure.subplots(1, 2), (100, largest), (0.75, 0.2), strict=True):
     for key, (label, dashes) in lines.items():
         ax.plot(theory.sizes, theory.theory[key], dashes, label=label)
@@ -39,7 +40,7 @@ for ax, right, top in zip(figure.subplots(1, 2), (100, largest), (0.75, 0.2), st
     ax.plot([0] * 3, plateaus, "*", color="C3", clip_on=False, label="plateaus, $s$ = 1, 3, 5")
     ax.set(xlim=(0, 1.03 * right), ylim=(0, top), xlabel="examples $N$")
 figure.axes[0].set_ylabel(r"generalisation error $\epsilon$")
-figure.axes[0].legend(fontsize="small")
+figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
 figure.savefig(options.out / "winther_figure_1.pdf")
 
 for label, (curve, _) in teachers.items():

@@ -51,6 +51,7 @@ def command(
     resume: shared.Resume = None,
     output: shared.Output = None,
     plot: shared.Plot = None,
+    all_settings: shared.AllSettings = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare a finite Bayesian network with the infinite one.

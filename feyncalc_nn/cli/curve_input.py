@@ -34,7 +34,8 @@ def run(compute: Callable[[], "Result"], options: Mapping[str, Any]) -> None:
     """Compute, save and print a result, as the options say."""
     files = {name: options[name] for name in ("output", "plot", "checkpoint", "resume")}
     inputs = tuple(Path(options[name]) for name in ("data", "gram") if options[name] is not None)
-    run_curve(compute, as_json=options["as_json"], inputs=inputs, **files)
+    shown = {name: options[name] for name in ("as_json", "all_settings")}
+    run_curve(compute, inputs=inputs, **shown, **files)
 
 
 def arguments(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -127,6 +127,7 @@ def _shared(
     resume: shared.Resume = None,
     output: shared.Output = None,
     plot: shared.Plot = None,
+    all_settings: shared.AllSettings = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Only its signature is used."""

@@ -43,11 +43,14 @@ Output = Annotated[
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Save the plot as .png, .pdf or .svg.")
 ]
+AllSettings = Annotated[
+    bool, typer.Option("--settings", help="List every setting below the table.")
+]
 
 
 def run_with_options(compute: Callable[..., "Result"], options: dict[str, Any]) -> None:
     """``run_curve`` where each of a command's ``options`` is for output or is an argument."""
-    outputs = {name: options.pop(name) for name in ("as_json", "output", "plot")}
+    outputs = {name: options.pop(name) for name in ("as_json", "all_settings", "output", "plot")}
     stores = {name: options[name] for name in ("checkpoint", "resume")}
     run_curve(lambda: compute(**options), **outputs, **stores)
 
@@ -57,6 +60,7 @@ def run_curve(
     compute: Callable[[], "Result"],
     *,
     as_json: bool,
+    all_settings: bool,
     output: Path | None,
     plot: Path | None,
     checkpoint: Path | None = None,
@@ -65,8 +69,8 @@ def run_curve(
 ) -> None:
     """Check the paths, call ``compute``, then save and print its curve.
 
-    ``inputs`` are files that the run reads, which no output may replace. Files are written
-    first, so that a closed pipe loses nothing. Ctrl-C and SIGTERM leave the finished trials.
+    ``inputs`` are files that the run reads, which no output may replace. Ctrl-C and SIGTERM leave
+    the finished trials.
     """
     _check_paths(output, plot, [*inputs, *filter(None, (checkpoint, resume))])
     with warnings.catch_warnings(record=True) as caught:
@@ -95,7 +99,10 @@ def run_curve(
                     cast(Any, curve), notes=tuple(n for n in curve.notes if n not in said_apart)
                 )
             )
-        sys.stdout.flush()
+            if all_settings:
+                from feyncalc_nn.curves import table
+
+                print("\n" + table.all_settings(curve.settings))
         for message, category in warned.items():
             warnings.warn(message, category, stacklevel=1)
     if interrupted:

@@ -46,6 +46,7 @@ def command(
     resume: shared.Resume = None,
     output: shared.Output = None,
     plot: shared.Plot = None,
+    all_settings: shared.AllSettings = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Predict a Gaussian process's error from its kernel's spectrum.

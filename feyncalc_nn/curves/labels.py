@@ -5,8 +5,22 @@ from typing import Any, NamedTuple
 
 from feyncalc_nn._text import name_for_all, printable
 
-_BOOKKEEPING = ("version", "fingerprint", "format", "divided_by", "networks")
+_DETAILS = {
+    *("version", "fingerprint", "format", "divided_by", "networks", "preprocess_fitted_on"),
+    *("pool_sizes", "counts", "order", "seed", "algorithm", "observable"),
+}
+"""The settings that the first line leaves out. The table shows some, and the rest do little."""
+
+_NEUTRAL: dict[str, Any] = {
+    **dict.fromkeys(("sigma_v2", "sigma_w2", "sigma_u2"), 1),
+    **dict.fromkeys(("sigma_b2", "residual", "trials", "label_noise"), 0),
+    **{"kernel": "nngp", "preprocess": "none", "disorder": "all", "mean_shift": True},
+    **{"classes": [0, 1], "targets": [-1, 1]},
+}
+"""The values that go without saying."""
+
 _NEED_DEPTH = ("activation", "sigma_w2", "sigma_u2", "residual")
+_MOST_LISTED = 4
 
 
 def number(value: float, *, fixed_from: float = 1e-3, digits: int = 4) -> str:
@@ -48,18 +62,28 @@ def settings_lines(settings: dict[str, Any]) -> list[str]:
     return [printable(line) for line in (*lines, _pairs(rest)) if line]
 
 
-def essentials(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings without their bookkeeping, and without those that have no effect."""
-    brief = {}
+def headline(settings: dict[str, Any]) -> str:
+    """One line: the observable, and the settings that a reader could not have guessed."""
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
-        if isinstance(value, dict) and "method" in value:
-            brief[key] = value["method"]
-        elif isinstance(value, dict):
-            hidden = _BOOKKEEPING + (_NEED_DEPTH if value.get("depth") == 0 else ())
-            brief[key] = {name: item for name, item in value.items() if name not in hidden}
-        elif key not in _BOOKKEEPING:
-            brief[key] = value
-    return brief
+        if not isinstance(value, dict):
+            flat[key] = value
+        elif "method" not in value and key not in _DETAILS:
+            flat |= value
+    hidden = _DETAILS | set(_NEED_DEPTH if flat.get("depth") == 0 else ())
+    shown = {
+        key: value[:_MOST_LISTED] + ["…"] * (len(value) > _MOST_LISTED)
+        if isinstance(value, list)
+        else value
+        for key, value in flat.items()
+        if key not in hidden and not _goes_without_saying(key, value)
+    }
+    return printable(": ".join(filter(None, (str(settings.get("observable", "")), _pairs(shown)))))
+
+
+def _goes_without_saying(key: str, value: Any) -> bool:
+    equal_shares = key == "fractions" and isinstance(value, list) and len(set(value)) == 1
+    return equal_shares or bool(value == _NEUTRAL.get(key))
 
 
 def _pairs(group: dict[str, Any]) -> str:

@@ -6,19 +6,18 @@ from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from feyncalc_nn import _checks
-from feyncalc_nn.curves import style
+from feyncalc_nn.curves import column, style
 from feyncalc_nn.curves.comparison import Comparison
 from feyncalc_nn.curves.labels import theory_name
 from feyncalc_nn.errors import InputError
 
-DOTS_PER_INCH = 200
+_ON_SCREEN = 180
+"""Dots per inch, with which a column's width is large enough in a window."""
 
 
 def draw(
@@ -36,7 +35,9 @@ def draw(
     if ax is None:
         from matplotlib import pyplot
 
-        ax = _panels(pyplot.figure(), result, residuals)
+        figure = pyplot.figure(FigureClass=column.ColumnFigure, dpi=_ON_SCREEN)
+        with column.panels(figure, *_heights(result, residuals)) as ax:
+            return draw(result, ax, keys, residuals, limits, color, label, title)
     main, below = _main_and_residual(ax)
     looks = {key: style.line(key, list(result.theory), color) for key in keys}
     result, ends = _on_log_time(result) if result.parameter == "time" else (result, {})
@@ -65,9 +66,7 @@ def draw(
         values = result.theory["resummed"]
         if (doubted := ~result.trusted & np.isfinite(values)).any():
             look = {"color": looks["resummed"]["color"], "marker": "x", "linestyle": "none"}
-            entries.append(
-                (main.plot(x[doubted], values[doubted], **look)[0], "resummed, not trusted")
-            )
+            entries.append((main.plot(x[doubted], values[doubted], **look)[0], "not trusted"))
     if limits:
         entries += _draw_marks(result, main, looks, color)
     _keep_trusted_in_view(result, main, below, keys, overlay=color is not None)
@@ -84,8 +83,7 @@ def draw(
 
     for artist, name in entries[:1] if label is not None else entries:
         artist.set_label(name if label is None else style.literal(label))
-    if entries:
-        main.legend(fontsize="small", framealpha=0.85, edgecolor="none")
+    column.legend_above(main)
     if title is not None:
         main.set_title(style.literal(title))
     return main
@@ -107,19 +105,16 @@ def _on_log_time(result: Comparison) -> tuple[Comparison, dict[float, str]]:
 
 def as_image(result: Comparison, file_format: str) -> bytes:
     """The default plot. No window opens, and pyplot's state is left alone."""
-    figure, image = Figure(), io.BytesIO()
-    draw(result, _panels(figure, result, residuals=True))
-    # Journals refuse the Type 3 fonts that Matplotlib embeds by default.
-    with mpl.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(image, format=file_format, dpi=DOTS_PER_INCH)
+    figure, image = column.ColumnFigure(), io.BytesIO()
+    with column.panels(figure, *_heights(result, residuals=True)) as axes:
+        draw(result, axes)
+    figure.savefig(image, format=file_format)
     return image.getvalue()
 
 
-def _panels(figure: Figure, result: Comparison, residuals: bool) -> Any:
-    residuals = residuals and result.simulation is not None and bool(result.theory)
-    figure.set_layout_engine("constrained")
-    figure.set_size_inches(5.6, 5.0 if residuals else 3.8)
-    return figure.subplots(2, sharex=True, height_ratios=(5, 2)) if residuals else figure.subplots()
+def _heights(result: Comparison, residuals: bool) -> tuple[float, ...]:
+    simulated = result.simulation is not None and bool(result.theory)
+    return (2.0, 0.85) if residuals and simulated else (2.1,)
 
 
 def _main_and_residual(ax: Any) -> tuple[Axes, Axes | None]:

@@ -62,7 +62,7 @@ class Result:
 
         Args:
             ax: Matplotlib axes, or a pair whose second takes the residuals. By default, a new
-                pyplot figure.
+                pyplot figure that fits a journal's column, 3.4 in. The legend goes above the axes.
             theories: The keys of ``theory`` to draw; by default, all.
             residuals: Whether a new figure gets a panel of theory minus simulation.
             limits: Whether to mark the values at D → ∞, or the optimum of a scan.

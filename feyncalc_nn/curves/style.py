@@ -29,7 +29,7 @@ _VALUE_NAMES = {
     "test-variance": r"variance of $y_*$ over test points",
     "posterior-variance": "posterior variance",
     "loss": "mean squared error",
-    "training-loss": "mean squared error on the training set",
+    "training-loss": "mean squared training error",
     "error": "classification error",
 }
 _PARAMETER_NAMES = {
@@ -62,7 +62,7 @@ def line(key: str, keys: list[str], color: Any) -> dict[str, Any]:
     """The look of one theory. An order of the series looks the same in every plot."""
     place = {"0": 1, "1": 0}.get(key, int(key)) if key.isdecimal() else keys.index(key)
     shade, dashes = _RESUMMED if key == "resummed" else _LOOKS[place % len(_LOOKS)]
-    return {"color": shade if color is None else color, "linestyle": dashes, "linewidth": 1.5}
+    return {"color": shade if color is None else color, "linestyle": dashes, "linewidth": 1.2}
 
 
 def points(color: Any, marker: str = "o") -> dict[str, Any]:
@@ -70,7 +70,7 @@ def points(color: Any, marker: str = "o") -> dict[str, Any]:
     return {
         "color": "black" if color is None else color,
         "fmt": marker,
-        "markersize": 4,
+        "markersize": 3.5,
         "markerfacecolor": "none",
         "markeredgewidth": 0.9,
         "elinewidth": 0.9,

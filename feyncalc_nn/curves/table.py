@@ -5,10 +5,11 @@ import html
 import textwrap
 from collections.abc import Collection, Iterator
 from functools import partial
+from typing import Any
 
 from feyncalc_nn._text import printable
 from feyncalc_nn.curves.comparison import Comparison
-from feyncalc_nn.curves.labels import essentials, number, one_class, settings_lines, theory_name
+from feyncalc_nn.curves.labels import headline, number, one_class, settings_lines, theory_name
 
 LINE_WIDTH = 100
 
@@ -25,9 +26,17 @@ def as_text(result: Comparison) -> str:
     rows = ["  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)]
     rows.insert(1, "  ".join("-" * width for width in widths))
     notes = [f"Note: {printable(note)}" for note in result.notes]
-    header = settings_lines(essentials(result.settings))
-    blocks = [_wrapped(header), rows, _wrapped([*_facts(result), *notes])]
+    blocks = [
+        list(filter(None, [headline(result.settings)])),
+        rows,
+        _wrapped([*_facts(result), *notes]),
+    ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def all_settings(settings: dict[str, Any]) -> str:
+    """Everything that the numbers depend on."""
+    return "\n".join(_wrapped(settings_lines(settings)))
 
 
 def as_html(result: Comparison, png: bytes) -> str:
@@ -42,7 +51,7 @@ def as_html(result: Comparison, png: bytes) -> str:
     # The classes keep MathJax from typesetting the dollar signs of a user's text.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
-        f'<img src="data:image/png;base64,{image}" width="560" alt="Plot of the table below">'
+        f'<img src="data:image/png;base64,{image}" width="460" alt="Plot of the table below">'
         f"<table><thead><tr>{tags('th', names)}</tr></thead><tbody>{rows}</tbody></table>"
         f"{tags('p', [*_facts(result), *result.notes])}"
         f"<details><summary>Settings</summary>{tags('p', settings_lines(result.settings))}"
@@ -73,7 +82,8 @@ def _columns(result: Comparison) -> Iterator[tuple[str, list[str]]]:
         if estimate is not None:
             yield title, [number(value) for value in estimate.value]
             yield "± s.e.", [_error(error) for error in estimate.error]
-    for title, flags in (("valid", result.valid), ("trusted", result.trusted)):
+    series = any(key.isdecimal() for key in result.theory)
+    for title, flags in (("valid", result.valid if series else None), ("trusted", result.trusted)):
         if flags is not None:
             yield title, ["yes" if flag else "no" for flag in flags]
 

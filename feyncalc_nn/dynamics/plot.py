@@ -10,14 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from feyncalc_nn import _files
-from feyncalc_nn.curves import style
+from feyncalc_nn.curves import column, style
 from feyncalc_nn.curves.comparison import PLOT_SUFFIXES
 from feyncalc_nn.dynamics.simulation.run import Simulated
 from feyncalc_nn.dynamics.sums import Sums
 from feyncalc_nn.dynamics.text import pade_name
 
 _PADE = style.line("resummed", ["resummed"], None)
-_LEGEND: dict[str, Any] = {"loc": "outside right upper", "frameon": False, "fontsize": "small"}
 _DISTINCT = 5
 """The orders that can each have a look of their own."""
 
@@ -32,20 +31,20 @@ class Curves(NamedTuple):
 
 def by_order(sums: Sums, simulation: Simulated | None, label: str) -> Figure:
     """A number's partial sums against their order."""
-    figure = Figure(figsize=(6.4, 3.5), layout="constrained")
-    ax, totals = figure.subplots(), sums.terms[:, 0].cumsum()
-    ax.plot(totals, marker="o", markersize=4, label="partial sum", **style.line("1", [], None))
-    trusted = [*totals[:2], sums.pade[0]]
-    if name := pade_name(sums):
-        ax.axhline(sums.pade[0], label=name, **_PADE)
-    if simulation is not None:
-        low, high = simulation.value - simulation.error, simulation.value + simulation.error
-        ax.axhspan(low, high, color="0.6", alpha=0.6, label="simulation")
-        trusted += [low, high]
-    _limit_view(ax, np.array(trusted))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="order", ylabel=label)
-    figure.legend(**_LEGEND)
+    figure, totals = column.ColumnFigure(), sums.terms[:, 0].cumsum()
+    with column.panels(figure, 2.0) as (ax,):
+        ax.plot(totals, marker="o", markersize=4, label="partial sum", **style.line("1", [], None))
+        trusted = [*totals[:2], sums.pade[0]]
+        if name := pade_name(sums):
+            ax.axhline(sums.pade[0], label=name, **_PADE)
+        if simulation is not None:
+            low, high = simulation.value - simulation.error, simulation.value + simulation.error
+            ax.axhspan(low, high, color="0.6", alpha=0.6, label="simulation")
+            trusted += [low, high]
+        _limit_view(ax, np.array(trusted))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set(xlabel="order", ylabel=label)
+        column.legend_above(ax)
     return figure
 
 
@@ -55,25 +54,23 @@ def functions(curves: Curves, at: np.ndarray, simulation: Simulated | None, labe
     parts: dict[str, Any] = {"": np.real}
     if np.iscomplexobj(sums.terms):
         parts = {"Re ": np.real, "Im ": np.imag}
-    figure = Figure(figsize=(6.4, 0.9 + 2.6 * len(parts)), layout="constrained")
-    panels = figure.subplots(len(parts), sharex=True, squeeze=False)[:, 0]
-    dots = {"marker": "_"} if len(grid) == 1 else {}
-    for ax, (prefix, part) in zip(panels, parts.items(), strict=True):
-        totals = part(sums.terms.cumsum(axis=0))
-        trusted = [*totals[:2]]
-        for order, total in enumerate(totals):
-            ax.plot(grid, total, **_look(order, len(totals)), **dots)
-        if pade := pade_name(sums):
-            ax.plot(grid, part(sums.pade), label=pade, **_PADE, **dots)
-        if simulation is not None:
-            value, error = part(simulation.value), part(simulation.error)
-            ax.errorbar(at, value, error, label="simulation", **style.points(None))
-            trusted += [value - error, value + error]
-        _limit_view(ax, np.concatenate(trusted))
-        ax.set_ylabel(prefix + label)
-    panels[-1].set_xlabel(_ARGUMENTS[argument])
-    handles = panels[0].get_legend_handles_labels()
-    figure.legend(*handles, **_LEGEND)
+    figure, dots = column.ColumnFigure(), {"marker": "_"} if len(grid) == 1 else {}
+    with column.panels(figure, *[1.0 + 1.0 / len(parts)] * len(parts)) as panels:
+        for ax, (prefix, part) in zip(panels, parts.items(), strict=True):
+            totals = part(sums.terms.cumsum(axis=0))
+            trusted = [*totals[:2]]
+            for order, total in enumerate(totals):
+                ax.plot(grid, total, **_look(order, len(totals)), **dots)
+            if pade := pade_name(sums):
+                ax.plot(grid, part(sums.pade), label=pade, **_PADE, **dots)
+            if simulation is not None:
+                value, error = part(simulation.value), part(simulation.error)
+                ax.errorbar(at, value, error, label="simulation", **style.points(None))
+                trusted += [value - error, value + error]
+            _limit_view(ax, np.concatenate(trusted))
+            ax.set_ylabel(prefix + label)
+        panels[-1].set_xlabel(_ARGUMENTS[argument])
+        column.legend_above(panels[0])
     return figure
 
 
@@ -97,4 +94,4 @@ def _limit_view(ax: Axes, trusted: np.ndarray) -> None:
 def save(figure: Figure, path: _files.PathLike) -> None:
     suffix = _files.suffix_of(path, PLOT_SUFFIXES)
     with _files.atomic(path) as temporary:
-        figure.savefig(temporary, format=suffix[1:], dpi=200)
+        figure.savefig(temporary, format=suffix[1:])

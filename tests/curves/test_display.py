@@ -3,6 +3,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from support.curves import example_curve, example_scan
 
 import feyncalc_nn as fc
@@ -158,3 +159,59 @@ def test_plots_save_in_each_format(tmp_path, suffix, start):
     content = (tmp_path / f"plot.{suffix}").read_bytes()
     assert content.startswith(start)
     assert b"/Type3" not in content
+
+
+def test_the_table_opens_with_one_line_of_the_settings_that_matter():
+    network = fc.Network(2, "relu", sigma_w2=2)
+    task = fc.SyntheticTask(fractions=(0.25, 0.75))
+    curve = fc.learning_curve(task, network, sizes=[4], order=0, trials=0, resummed=False)
+    assert str(curve).splitlines()[:2] == [
+        "mean: data=synthetic, p=0.8, dim=50, fractions=[0.25, 0.75], test_class=0, depth=2, "
+        "activation=relu, sigma_w2=2, ridge=0.8",
+        "",
+    ]
+
+
+@pytest.mark.parametrize("command", ["curve", "spectral"])
+def test_the_other_settings_are_printed_on_request(cli, command):
+    arguments = [command, "--sizes", "4", "--trials", "2", "--seed", "7"]
+    brief, full = cli(*arguments).out, cli(*arguments, "--settings").out
+    assert full.startswith(brief)
+    assert ("seed=7" in brief, "seed=7" in full) == (False, True)
+
+
+def test_valid_is_shown_only_beside_a_series():
+    curve = example_curve(theory={"resummed": [0.1] * 4})
+    assert ("valid" in str(example_curve()), "valid" in str(curve)) == (True, False)
+    assert curve.to_dict()["valid"] == example_curve().valid.tolist()
+
+
+def test_a_simulation_prints_as_a_table():
+    found = fc.simulate(fc.SyntheticTask(), ridge=0.8, sizes=[4], trials=5)
+    assert str(found).splitlines()[-1].split() == [
+        "4",
+        *(f"{x[0]:.6f}" for x in (found.value, found.error)),
+    ]
+
+
+@pytest.mark.parametrize("axes", ["new", "plain", "constrained"])
+def test_at_a_columns_width_nothing_is_covered_or_cut_off(axes):
+    layout = None if axes == "plain" else "constrained"
+    given = None if axes == "new" else Figure((3.4, 3.4), layout=layout).subplots()
+    ax = example_curve().plot(given)
+    title, figure = ax.set_title("set afterwards"), ax.figure
+    plt.close(figure)
+    figure.draw_without_rendering()
+    frame, key, top = (part.get_window_extent() for part in (ax, ax.get_legend(), title))
+    assert figure.get_figwidth() == 3.4
+    assert frame.y1 <= key.y0 < key.y1 <= top.y0 < top.y1 <= figure.bbox.y1
+    assert 0 <= key.x0 < key.x1 <= figure.bbox.x1
+    assert min(text.get_fontsize() for text in figure.findobj(Text) if text.get_text()) >= 8
+
+
+def test_a_new_figure_is_saved_without_type_3_fonts(tmp_path):
+    figure = example_curve().plot().figure
+    plt.close(figure)
+    figure.savefig(tmp_path / "plot.pdf")
+    assert b"/Type3" not in (tmp_path / "plot.pdf").read_bytes()
+    assert b"/FontFile2" in (tmp_path / "plot.pdf").read_bytes()

@@ -10,6 +10,8 @@ import numpy as np
 
 from feyncalc_nn import _checks
 from feyncalc_nn._files import PathLike
+from feyncalc_nn.curves.comparison import Estimate
+from feyncalc_nn.curves.curve import Curve
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.protocol import Kernel
@@ -50,6 +52,10 @@ class Simulation:
     interrupted: bool = False
     notes: tuple[str, ...] = ()
     checkpoint: Path | None = None
+
+    def __str__(self) -> str:
+        estimate = Estimate(self.value, self.error)
+        return str(Curve({"trials": self.trials}, self.sizes, {}, None, estimate, notes=self.notes))
 
 
 def simulate(
