@@ -67,8 +67,9 @@ class Transition:
 class ReplicaTheory:
     """Bayes-optimal learning of f(x) = K^(−1/2) Σ_k erf(w_k·x/√2), w_k ~ N(0, T/d), as d → ∞.
 
-    The model is that of section 2.2 of Winther (2000). At the defaults the paper reports a
-    transition at N_c = 2.51 dK; this derivation gives 2.327 dK.
+    The model is that of section 2.2 of Winther (2000). The free energy is written down under an
+    ansatz of replica symmetry and Gaussian residuals; only its saddle points are derived. At the
+    defaults they put the transition at 2.327 dK. The paper states 2.51 dK; the difference is open.
 
     Args:
         units: K, the number of hidden units, or ``math.inf``.
