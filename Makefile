@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OUT ?= out
 
-.PHONY: demo test lint figures clean
+.PHONY: demo test lint docs figures clean
 
 demo: $(VENV)/.has-core
 	@mkdir -p $(OUT)
@@ -18,6 +18,9 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-docs
+	$(BIN)/mkdocs build --site-dir $(OUT)/site
 
 figures: $(VENV)/.has-core
 	@for script in derivations/*_figure_*.py; do \

@@ -11,8 +11,6 @@ import nbclient
 import nbformat
 import pytest
 
-import feyncalc_nn as fc
-
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -80,11 +78,17 @@ def test_every_link_and_named_test_exists(path):
         assert f"def {name}(" in (ROOT / "tests" / file).read_text("utf-8"), f"{file}::{name}"
 
 
-def test_every_public_name_loads_and_is_in_the_reference():
-    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
-    for name in fc.__all__:
-        assert getattr(fc, name) is not None
-        assert re.search(rf"`{name}\b", reference), name
+def test_the_manual_stays_short_enough_to_finish():
+    """Words are counted as ``wc -w`` counts them. The generated reference has no file here."""
+    words = {page: len(page.read_text("utf-8").split()) for page in (ROOT / "docs").rglob("*.md")}
+    assert sum(words.values()) < 14_000, words
+
+
+def test_the_architecture_page_shows_every_package_and_no_other():
+    tree = (ROOT / "docs" / "architecture.md").read_text("utf-8").split("\nfeyncalc_nn/\n")[1]
+    packages = (ROOT / "feyncalc_nn").glob("*/**/__init__.py")
+    shown = re.findall(r"\b([a-z_]+)/", tree.split("```")[0])
+    assert sorted(shown) == sorted(package.parent.name for package in packages)
 
 
 @each(sorted((ROOT / "derivations").glob("*.py")))

@@ -24,6 +24,9 @@ def critical_gain(network: Any = "erf") -> float:
     q = r² q + σ_w² E φ² + σ_b², and a small distance is multiplied by χ = r² + σ_w² E φ′² in each
     layer.
 
+    Where there is no such solution, as for GELU without biases or for a skip of 1 or more, it
+    raises `InputError`.
+
     Args:
         network: An activation, or a ``Network``, whose ``sigma_b2`` and ``residual`` count too.
 

@@ -33,6 +33,17 @@ class Dense:
 class Activation:
     """A pointwise function φ: K_ab → E φ(h_a) φ(h_b), for Gaussian h with covariance K.
 
+    Linear, erf and ReLU have closed forms. For any other φ, quadrature finds the Hermite
+    coefficients once for each norm, and Mehler's series is summed for each entry, aiming at an
+    error below 10⁻¹⁰ of √(K_aa K_bb). Kinks and jumps are read from Piecewise, Max, Min, Abs, sign
+    and Heaviside. With a kink or a large variance the series is too slow for correlations near ±1,
+    and those entries are integrated directly; past 500 of them, a warning bounds any error above
+    10⁻⁸.
+
+    A φ that is singular, or oscillates or grows too fast at the variance it meets, gives a warning.
+    One that is not finite and real there is refused, as are infinitely many kinks and the NTK of a
+    φ that jumps.
+
     Args:
         function: "linear", "erf", "relu", "tanh" or "gelu", or an expression in one variable,
             given in SymPy or as text: ``"Max(x, x/10)"``.

@@ -49,6 +49,10 @@ class Network:
     It is Eq. (62) of Lindner et al. (2023), whose L is depth − 1. The read-in layer
     gives K⁰ = sigma_v2·x·x′/N_dim + sigma_b2, and each activation is followed by a dense layer.
 
+    The NTK is that of the NTK parametrisation, with every layer trained. An overlap within 10⁻¹⁴ of
+    both norms counts as that of a point with itself. A kernel that overflows a float is refused,
+    and one that underflows to 0 gives a warning.
+
     Args:
         depth: How often the activation is applied; 0 is linear regression.
         activation: A name or an expression, as for ``Activation``.
@@ -98,7 +102,11 @@ class Network:
 
     @classmethod
     def from_layers(cls, *layers: Layer, kernel: str = "nngp") -> Network:
-        """The network of any stack of ``layers``, with the given ``kernel`` and no shared gains."""
+        """The network of any stack of ``layers``, with the given ``kernel`` and no shared gains.
+
+        The kernel maps need Gaussian fields. So each `Activation` must follow a `Dense`, or a
+        `Residual` that follows one, and the stack must end that way.
+        """
         check_stack(layers)
         network = object.__new__(cls)
         network._assemble(layers, kernel)

@@ -50,6 +50,9 @@ def committee_curve(
 ) -> Curve:
     """The generalisation error on a teacher with K hidden units: Figure 2 of Winther (2000).
 
+    Runs of TAP that did not converge stay in the average, and a warning counts them. A run has
+    specialised if its q is above 0.5.
+
     Args:
         sizes: The numbers of examples, N.
         alphas: Instead of ``sizes``, the values of N/(dK). N is rounded to a whole number.

@@ -72,6 +72,35 @@ def load_data(
     A table's layout is detected where no argument states it. A cell that cannot be read raises an
     ``InputError`` that names its row and column.
 
+    The formats:
+
+    - "mnist" warns if the files are not the official ones. A local folder of that name is
+      "./mnist".
+    - IDX files are named ``train-images-idx3-ubyte`` or ``train-images.idx3-ubyte`` and so on, and
+      may be gzipped, as may a CSV. Splits are pooled with the training split first.
+    - An .npz file's values are not scaled, even bytes. Pickled arrays are refused.
+    - LIBSVM is known by the ending .svm, or by a line with two index:value pairs. It is made dense.
+    - Of an .xlsx file, the only visible sheet that holds a table is read, and a formula counts as
+      its stored result. Parquet's names count as row 1, and a pandas index as its first column.
+    - A ``gram`` is an .npy file, a table, or an .npz file with one array or one named gram, K or
+      kernel. Names around a table are skipped, not matched. ``source`` is read as usual, so it
+      needs a column of numbers beside the labels.
+
+    In a table, labels are numbers if all of them are, and otherwise text. A cell may stand in
+    double quotes, or in single ones if it holds no delimiter. 1.234 has a decimal point, unless the
+    file has semicolons or decimal commas; then it needs other evidence, or ``decimal``. Valid UTF-8
+    is read as such; among other encodings a wrong pick is likeliest with very short labels.
+
+    A column is left out as an id if it stands in front with no name, or with one such as index over
+    distinct values. It is left out with a warning if it is named like an id and holds text or whole
+    numbers, or has no name and counts the rows. It is kept with a warning if such a name stands
+    over fractions or many repeats, or if its whole numbers count, are sorted, fall in a separate
+    range for each class, or all differ in the first column.
+
+    There is also a warning for text below the table, which is left out; for labels that differ only
+    in case, or a text label that occurs once; for a column named label, class or target that is not
+    the one used; and for labels outside ASCII if a code page was picked.
+
     Args:
         source: "mnist", a folder of IDX files (bytes are divided by 255), an .npz file with the
             arrays X and y or with those of Keras or MedMNIST, a LIBSVM file, or a table (CSV,

@@ -28,6 +28,14 @@ from feyncalc_nn.errors import InputError, ReliabilityWarning
 class Action(Typeset):
     """An action S, with weight exp(+S): a polynomial in fields, tensors and sources.
 
+    `omega` may appear in the bilinear part. A line carries a frequency if it is retarded or its
+    bilinear term holds `omega`. Any other field is constant in time, so write white noise as ``T *
+    xt[i]**2``, and not as a Gaussian field of its own.
+
+    S must be linear in each random tensor. Its average is quenched if each term without a source
+    holds a response field; otherwise it is annealed, and a warning says so. Two different symbols
+    of one name are refused.
+
     Args:
         expression: S. Each term is local in time, and each summed index is summed once in each
             term. ``action + term`` and ``action - term`` make new actions. A jump may bring the

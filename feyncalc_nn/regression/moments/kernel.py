@@ -32,6 +32,11 @@ def kernel_moments(
     On a synthetic task or a Gaussian mixture they are exact for a linear network (the default),
     and otherwise expanded in 1/N_dim. On a pool they are measured, over distinct samples.
 
+    The expansion differentiates the kernel map through the layers, in the overlap and both norms,
+    and leaves a residual that falls as N_dim^−(order + 1). The diagonal has a map of its own, since
+    ReLU's is not smooth there. Without a closed form for the activation, the derivatives converge
+    slowly at a mean correlation near 1, and a warning says so.
+
     Args:
         task: The data.
         network: Gives the kernel.

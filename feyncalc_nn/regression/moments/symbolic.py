@@ -44,6 +44,10 @@ class MomentMap:
 
     They are those of Eq. (38) of Lindner et al. (2023), whose numbering is used below.
 
+    With u = (2p − 1)², kappa is 1 − u² and nu is u(1 − u). sigma_v, sigma_w, sigma_u and sigma_b
+    are the roots of the gains and of the bias variance, and r is the skip. d1chi_l, … are the
+    derivatives of chi_l, and d2b_l, … those of b_l in the overlap.
+
     Attributes:
         a: The diagonal, with the ridge sigma_reg².
         b: The mean of an entry off the diagonal.
@@ -130,6 +134,9 @@ def _tidy(part: sp.Expr) -> sp.Expr:
 
 def moment_map(network: Network, *, order: int = 1, mean_shift: bool = True) -> MomentMap:
     """Derive a, b, K and v for the synthetic task, through ``order`` in 1/N_dim.
+
+    It covers the NNGP kernel up to depth 100, unless the network was built from layers. If the
+    network is not odd, the moments between classes differ from these; `kernel_moments` has them.
 
     Args:
         network: Gives the depth and the activation (linear, erf or ReLU). Its gains become

@@ -68,6 +68,16 @@ def verify(
 ) -> Verification:
     """Check a closed form against dense sums, exact enumeration and simulation.
 
+    The dense sums cover every D up to 7, 7, 5 and 3 at orders 0 to 3. In time they cover D up to 7,
+    6, 4 and 3 at random times, where 30 digits must agree, and the other checks stop at t = 0.5.
+    The enumeration has D = 3, p = 0.9, the ridge 2 and N_dim = 24, 48 and 96.
+
+    The enumeration and the simulation put the formula in place of the engine's term, and take the
+    other orders and higher cumulants from the engine. Classes past the second are empty there. The
+    truncation error is the larger of the next two terms; none past order 3 is computed, so at
+    orders 2 and 3 it is the larger of those. The simulation is undecided with fewer than 30 trials,
+    above D = N_dim/2, and where the terms stop shrinking.
+
     Args:
         formula: Text, a SymPy expression or a `ClosedForm`, in the symbols of `derive`; by default
             the derived one. Text is parsed as mathematics and never run.

@@ -47,6 +47,9 @@ class TapRegressor:
     The components of x must be roughly uncorrelated, with mean 0 and variance 1. The paper's own
     algorithm is ``covariance="paper", cavity=False``.
 
+    A sweep costs O(NKd). Near the transition the iteration is slow, and often ends unconverged. A
+    large ``residual_`` means that it oscillates: lower ``damping``, or whiten the inputs.
+
     Args:
         units: K, the number of hidden units.
         gain: T, the prior variance of a unit's field.

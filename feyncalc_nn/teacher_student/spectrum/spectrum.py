@@ -94,6 +94,10 @@ class Spectrum:
         ``kernel`` is a network or, except for Gaussian inputs, a SymPy expression in z = x·x′/d.
         Levels that vanish or cannot be resolved are left out. ``max_degree`` is by default 64, or
         less where a degree has too many modes ever to be learnt.
+
+        A level that two quadratures do not fix to three digits joins ``missing_trace``. Gaussian
+        inputs and activations without a closed form are computed in floats, and so lose high
+        degrees at large d.
         """
         function, inputs = as_kernel(kernel), _checks.choice("inputs", inputs, INPUTS)
         dim = _checks.integer("dim", dim, minimum=1, maximum=MAX_DIM)
@@ -120,6 +124,8 @@ class Spectrum:
         ``kernel``, ``dim`` and ``max_degree`` are as in ``exact``.
         The ``degeneracy`` is d^s/s! ("asymptotic") or binom(d, s) ("binomial"). Only the first
         gives the right trace, c(1).
+
+        The series is asymptotic, and ends at the first degree with less than one mode.
         """
         found = levels.at_large_dim(
             as_kernel(kernel),
@@ -137,6 +143,9 @@ class Spectrum:
 
         A pool's classes count by their fractions. Its targets, or the real labels ``y``, give
         ``label_power``. The learning curve is the error on the points left out of training.
+
+        Labels hold their own noise, so pass ``label_power`` as the teacher, with a
+        ``teacher_noise`` of 0.
         """
         eigenvalues, power, weights = measured.measure(check_network(network), data, y)
         return cls(eigenvalues, label_power=power, _weights=weights)

@@ -1,0 +1,29 @@
+"""Docstrings are written for ``help()``. This Griffe extension makes them safe as Markdown."""
+
+import re
+import textwrap
+from typing import Any
+
+import griffe
+
+EXAMPLE = re.compile(r"^(?:Examples?:\n)?( *>>> .*)", re.S | re.M)
+CODE_OR_MARKUP = re.compile(r"(`+).+?\1|^ +\**\w+(?:, \w+)*:|(?P<mark>[*_\[])", re.S | re.M)
+SHARED_ENTRY = re.compile(r"^ +\w+(?:, \w+)+:", re.M)
+
+
+def as_markdown(docstring: str) -> str:
+    prose, *example = EXAMPLE.split(docstring)
+    # In y* = K_*α no sign is emphasis, and in K[i][j] none is a link.
+    prose = CODE_OR_MARKUP.sub(lambda m: rf"\{m[0]}" if m["mark"] else m[0], prose)
+    # Arguments that share an entry stay one name: after a space, Griffe expects a type.
+    prose = SHARED_ENTRY.sub(lambda m: m[0].replace(", ", ",\N{ZERO WIDTH SPACE}"), prose)
+    if not example:
+        return prose
+    return f"{prose}\n```pycon\n{textwrap.dedent(example[0])}\n```"
+
+
+class PlainDocstrings(griffe.Extension):
+    def on_object(self, *, obj: griffe.Object, **_: Any) -> None:
+        if obj.docstring and not obj.extra["manual"]:
+            obj.docstring.value = as_markdown(obj.docstring.value)
+            obj.extra["manual"]["converted"] = True
