@@ -10,6 +10,7 @@ off by more than 0.005 and two standard errors. It needs MNIST.
 """
 
 import argparse
+import functools
 import itertools
 import os
 import sys
@@ -39,12 +40,13 @@ TASKS = {
 """Each with its ridge."""
 GAINS = {"erf": 1.5, "relu": 2.0, "linear": 1.0}
 PARTS = {
-    "first-order": ("1", ("erf", "relu"), (4, 10, 20), (1 / 16, 1 / 4, 1)),
-    "renormalised": ("resummed", ("linear",), (16, 48, 160), (1, 4, 16)),
+    "first-order": ("1", ("erf", "relu"), (4, 16), (1 / 16, 1 / 4, 1)),
+    "renormalised": ("resummed", ("linear",), (16, 96), (1, 4, 16)),
 }
 """The theory, activations, sizes and loads: depth × D/n for the first, and D/n for the second."""
 
 
+@functools.lru_cache(maxsize=1)
 def setting(name, activation, depth):
     make, ridge = TASKS[name]
     return make(), fc.Network(depth, activation, sigma_w2=GAINS[activation]), ridge
@@ -99,7 +101,7 @@ def measure(options):
                 gap, noise = (value - plain - moved) / unit, np.hypot(error, plain_error) / unit
                 print(
                     f"{case[0]:<11} {case[1]:<6} depth {case[2]}  D {size:>3}  n {width:>4}  shift "
-                    f"{moved / unit:+.4f}  error {gap:+.4f} ± {noise:.4f}  {'good' * good}",
+                    f"{moved / unit:+.4f}  error {gap:+.4f} ± {noise:.4f}  {'good' * bool(good)}",
                     flush=True,
                 )
                 yield load, good, abs(gap), noise

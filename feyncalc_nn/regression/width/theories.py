@@ -114,27 +114,31 @@ class WidthTheories(Theories):
         where: Callable[[Flags], str],
     ) -> Verdict | None:
         """Only a linear network has a resummed curve to judge. Either way ``valid`` is narrowed."""
-        if not self.resummed:
-            self._warn_past_range(sizes, where)
+        within = np.concatenate([_within_range(each, sizes) for each in self.regressions])
+        past, verdict = f"depth × D/n is above {MAX_LOAD:g}", None
         if values.valid is None:
+            if self.has_series:
+                self._warn(~within, past, verdict, where)
             return None
-        verdict = None
+        evidence = None
         if self.renormalises:
             verdict = self._judge_renormalised(values, sizes, simulation)
             self.remarks.warn(*verdict.warnings(where))
-            values.valid = values.valid & verdict.trusted
+            values.valid, evidence = values.valid & verdict.trusted, verdict.evidence
         elif values.valid.any():
-            values.valid = values.valid & self._trusted_at_infinite_width(values, sizes, simulation)
+            trusted, evidence = self._judge_at_infinite_width(values, sizes, simulation)
+            values.valid = values.valid & trusted
         if not self.audit and not simulation and needs_audit(self.regressions[0]):
             self.remarks.note("Without trials or an audit, no theory is trusted on these data.")
         if self.has_series:
             series = values.theory[str(self.order)]
-            if simulation:
-                allowed = ACCURACY * self._unit(series) + 3 * simulation.error
-                values.valid &= ~(abs(series - simulation.value) > allowed)
-            past = self._warn_past_range(sizes, where)
-            if (unconfirmed := np.isfinite(series) & ~values.valid & ~past).any():
-                self._warn(where(unconfirmed), f"its error may exceed {self._promise}")
+            # A trusted cavity value may be further off than `valid` promises of the series.
+            for found in filter(None, (simulation, evidence)):
+                allowed = ACCURACY * self._unit(series) + 2 * found.error
+                values.valid &= ~(abs(series - found.value) > allowed)
+            self._warn(~within, past, verdict, where)
+            unconfirmed = np.isfinite(series) & ~values.valid & within
+            self._warn(unconfirmed, f"its error may exceed {self._promise}", verdict, where)
         return verdict
 
     def _judge_renormalised(
@@ -149,10 +153,13 @@ class WidthTheories(Theories):
         found = self._judge(self.regressions, sizes, values.cavities, simulation or audited, False)
         return replace(found, audit=audited, obstacle=obstacle)
 
-    def _trusted_at_infinite_width(
+    def _judge_at_infinite_width(
         self, values: TheoryValues, sizes: Sequence[int], simulation: Estimate | None
-    ) -> Flags:
-        """Where the series can be valid, its term in 1/n turns trials into infinite-width ones."""
+    ) -> tuple[Flags, Estimate]:
+        """Where the cavity theory is trusted, and on what evidence.
+
+        Where the series can be valid, its term in 1/n converts trials between the two widths.
+        """
         assert values.valid is not None
         terms = [self.shifts.term(regression, sizes) for regression in self.regressions]
         # Points that are invalid already are blanked, and so spared an audit.
@@ -165,7 +172,9 @@ class WidthTheories(Theories):
         if simulation:
             simulation = replace(simulation, value=simulation.value - np.concatenate(terms))
         infinite = [replace(regression, width=None) for regression in self.regressions]
-        return self._judge(infinite, sizes, cavities, simulation, self.audit).trusted
+        found = self._judge(infinite, sizes, cavities, simulation, self.audit)
+        moved = found.evidence.value + np.concatenate(terms)
+        return found.trusted, replace(found.evidence, value=moved)
 
     def _judge(
         self,
@@ -178,18 +187,20 @@ class WidthTheories(Theories):
         options: dict[str, Any] = {"audit": may_audit, "seed": self.seed, "memory": self.memory}
         return judge(regressions, sizes, self.observable, cavities, simulation, **options)
 
-    def _warn_past_range(self, sizes: Sequence[int], where: Callable[[Flags], str]) -> Flags:
-        past = ~np.concatenate([_within_range(each, sizes) for each in self.regressions])
-        if past.any() and self.has_series:
-            self._warn(where(past), f"depth × D/n is above {MAX_LOAD:g}")
-        return past
-
-    def _warn(self, where: str, reason: str) -> None:
-        instead = "Use the resummed curve or" if self.renormalises and self.resummed else "Use"
-        self.remarks.warn(
-            f"The series through order {self.order} is not reliable {where}: {reason}. "
-            f"{instead} the simulation there."
-        )
+    def _warn(
+        self, failed: Flags, reason: str, verdict: Verdict | None, where: Callable[[Flags], str]
+    ) -> None:
+        """The resummed curve is recommended only where it is trusted."""
+        trusted = verdict.trusted if verdict else np.zeros_like(failed)
+        for points, instead in (
+            (failed & trusted, "Use the resummed curve or the simulation"),
+            (failed & ~trusted, "Simulate"),
+        ):
+            if points.any():
+                self.remarks.warn(
+                    f"The series through order {self.order} is not reliable {where(points)}: "
+                    f"{reason}. {instead} there."
+                )
 
     @property
     def _promise(self) -> str:
