@@ -112,15 +112,15 @@ class DiagramSum:
 
     def count(self, order: int) -> int | None:
         """The number of diagrams, or None if they can neither be counted nor listed."""
-        if order and order not in self.listed and not self.needs_list and self._counts:
+        if order and order not in self.listed and order < len(self._counts):
             return self._counts[order]
         return len(self.diagrams(order)) if self.can_list(order) else None
 
     @cached_property
     def _counts(self) -> list[int]:
-        if is_amputated(self.observable):
+        if self.needs_list or is_amputated(self.observable):
             return []
-        return diagram_counts(self.rules, self.observable, self.order) or []
+        return diagram_counts(self.rules, self.observable, self.order)
 
     @cached_property
     def reducer(self) -> SymbolicReducer:
