@@ -45,6 +45,7 @@ VECTOR = -(x[i] ** 2) / 2 - g * x[i] ** 2 * x[k] ** 2 + j * x[n]
 TREES = zt * (z - h - g * z**2) + j * z
 CASES = {
     "Gaussian mean, order 7": paper("mean", 7),
+    "Complete mean, order 6": paper("mean", 6, "all"),
     "Gaussian variance, order 7": paper("variance", 7),
     "Complete loss, order 5": paper("loss", 5, "all"),
     "Complete mean, one general class, order 4": paper("mean", 4, "all", blocks=1),
@@ -74,7 +75,8 @@ def row(name):
     route, seconds = predicted(**CASES[name])
     setup = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); from size_guard import *"
     run = cold.python(setup, f"fc.derive(**CASES[{name!r}], force=True)", "None")
-    return [name, route, f"{seconds:.2g}", f"{run.cpu:.2g}", f"{seconds / run.cpu:.2g}"]
+    figures = (f"{x:.2g}" for x in (seconds, run.cpu, seconds / run.cpu))
+    return [name, route, *figures, f"{run.peak_mib:.0f}"]
 
 
 def main():
@@ -82,7 +84,8 @@ def main():
     parser.add_argument("--only", default="", help="run the cases whose names hold this text")
     names = [name for name in CASES if parser.parse_args().only in name]
     warnings.simplefilter("ignore", fc.ReliabilityWarning)
-    cold.print_table(["Work", "Route", "Predicted", "CPU seconds", "Ratio"], map(row, names))
+    head = ["Work", "Route", "Predicted", "CPU seconds", "Ratio", "Peak MiB"]
+    cold.print_table(head, map(row, names))
 
 
 if __name__ == "__main__":
