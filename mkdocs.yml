@@ -34,8 +34,12 @@ plugins:
       handlers:
         python:
           options:
-            extensions: [docs/site/docstrings.py]
-            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            extensions: [docs/site/docstrings.py, griffe_inherited_docstrings]
+            docstring_options:
+              returns_multiple_items: false
+              returns_named_value: false
+              warn_missing_types: false  # these two, for entries that several arguments share
+              warn_unknown_params: false
             docstring_section_style: list
             filters: ["!^_", "^__call__$"]
             inherited_members: true
@@ -63,6 +67,7 @@ nav:
   - Look-up:
       - formulas.md
       - data.md
+      - curves.md
       - files.md
       - limits.md
       - performance.md

@@ -6,8 +6,11 @@ from typing import Any
 
 import griffe
 
+import feyncalc_nn as fc
+
 EXAMPLE = re.compile(r"^(?:Examples?:\n)?( *>>> .*)", re.S | re.M)
 CODE_OR_MARKUP = re.compile(r"(`+).+?\1|^ +\**\w+(?:, \w+)*:|(?P<mark>[*_\[])", re.S | re.M)
+NAME = re.compile(rf"(?<!`)`({'|'.join(fc.__all__)})`(?!`)")
 SHARED_ENTRY = re.compile(r"^ +\w+(?:, \w+)+:", re.M)
 
 
@@ -15,6 +18,7 @@ def as_markdown(docstring: str) -> str:
     prose, *example = EXAMPLE.split(docstring)
     # In y* = K_*α no sign is emphasis, and in K[i][j] none is a link.
     prose = CODE_OR_MARKUP.sub(lambda m: rf"\{m[0]}" if m["mark"] else m[0], prose)
+    prose = NAME.sub(lambda m: f"[{m[0]}][feyncalc_nn.{m[1]}]", prose)
     # Arguments that share an entry stay one name: after a space, Griffe expects a type.
     prose = SHARED_ENTRY.sub(lambda m: m[0].replace(", ", ",\N{ZERO WIDTH SPACE}"), prose)
     if not example:

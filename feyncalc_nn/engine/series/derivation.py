@@ -89,7 +89,13 @@ def diagram_sum_of(term: SeriesTerm) -> DiagramSum:
 class Derivation(Typeset):
     """``derivation.terms[n]`` is the term of order n, and ``total()`` their sum.
 
-    ``settings`` holds the arguments of `derive`, and ``notes`` its warnings.
+    Attributes:
+        observable, action, blocks: What was derived, and from what.
+        averaged_action, rules: The action after the disorder average, and its Feynman rules.
+            They serve for display and ``latex()`` only.
+        terms: One `SeriesTerm` for each order.
+        settings: The arguments of `derive`.
+        notes: Its warnings.
 
     >>> fc.derive("mean", order=1).total(0)
     D*b*y/lam   where c = a - b, lam = D*b + c

@@ -62,7 +62,17 @@ class SimulationCheck:
 
 @dataclass(frozen=True, repr=False)
 class Verification:
-    """``passed`` is True if no check failed. ``simulation`` is None if it was skipped.
+    """The three checks of a formula, each with its own ``passed``.
+
+    Attributes:
+        formula: What was checked.
+        dense: The comparison with dense sums. Its ``mismatch`` describes the first failure.
+        scaling: The ``residuals`` against exact enumeration at the ``dims``, and the ``exponent``
+            with which they fall, beside the ``expected`` one.
+        simulation: Theory beside simulation, as ``points``; None if it was skipped. Its
+            ``passed`` is None if it is undecided.
+        settings: The arguments of `verify`.
+        notes: What a reader should know about the verdict.
 
     >>> fc.verify("0", order=0, trials=0).dense.passed
     False
