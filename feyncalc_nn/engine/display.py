@@ -1,6 +1,6 @@
 """What the engine's objects ask of ``export/``, which imports them and so cannot be imported."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -8,7 +8,7 @@ from feyncalc_nn._files import PathLike
 
 
 class Exporter(Protocol):
-    def latex(self, item: Any, symbols: Mapping[Any, str] | None) -> str: ...
+    def latex(self, item: Any, symbols: Any, width: Any, label: Any, abbreviations: Any) -> str: ...
     def display(self, item: Any) -> dict[str, Any]: ...
     def tikz(self, diagram: Any) -> str: ...
     def draw(self, diagram: Any, ax: Any) -> Any: ...
@@ -35,9 +35,37 @@ def exporter() -> Exporter:
 class Typeset:
     """An object that writes itself as LaTeX, and shows itself in a notebook."""
 
-    def latex(self, symbols: Mapping[Any, str] | None = None) -> str:
-        r"""A LaTeX fragment. ``symbols`` renames symbols, as in ``{"g": r"\lambda"}``."""
-        return exporter().latex(self, symbols)
+    def latex(
+        self,
+        symbols: Mapping[Any, str] | None = None,
+        *,
+        width: str | float | None = None,
+        label: str | None = None,
+        abbreviations: bool | Sequence[Any] = True,
+    ) -> str:
+        r"""LaTeX to paste into a manuscript. It needs amsmath, and tikz if it holds pictures.
+
+        Args:
+            symbols: Other LaTeX for some names, as in ``{"g": r"\lambda"}``. A key is a symbol, an
+                abbreviation, a tensor, a field or the observable. "K[]" is the tensor, where a
+                symbol has the same name. Two names may not come to look alike.
+            width: "column" for one column of a two-column page (229 pt), or a number of points,
+                at least 150. By default, the text of a standard article. Widths are those of
+                10-point type, so for 11-point type give 10/11 of the line.
+            label: Numbers the equation, and is its key for ``\eqref``. Further orders of a
+                derivation, or further rules, get label:1, label:2 and so on.
+            abbreviations: False leaves their definitions out. A list of other formulas adds
+                theirs, so that one "where" serves them all.
+
+        Returns:
+            Displayed equations, broken into lines. A long one may continue in the next column.
+
+        >>> print(fc.derive(order=0).terms[0].latex(label="eq:mean", abbreviations=False))
+        \begin{align}
+        \langle y_* \rangle_{0} &= \frac{D\,b\,y}{\lambda} \label{eq:mean}
+        \end{align}
+        """
+        return exporter().latex(self, symbols, width, label, abbreviations)
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
         return exporter().display(self)

@@ -29,12 +29,20 @@ def _rational(fraction):
 def latex_equations(source):
     """(left, relation, right) for each equation of each alignment, with its lines joined."""
     found = []
-    for body in re.findall(r"\\begin\{align(?:\*|ed)\}(.*?)\\end\{align", source, re.DOTALL):
+    for body in re.findall(r"\\begin\{align(?:\*|ed)?\}(.*?)\\end\{align", source, re.DOTALL):
         for row in body.split("\\\\"):
+            row = re.sub(r"\\notag|\\label\{.*\}", "", row)
             left, right = (part.strip() for part in row.split("&"))
+            if not left and " = " in right and not right.startswith(r"\quad"):
+                left, right = right.replace(" = ", "&=", 1).split("&")
             if right.startswith(r"\quad"):
                 rest = right.replace(r"\quad", "").strip()
-                assert re.match(r"[-+]|\\times", rest), f"a line resumes without a sign: {row}"
+                if rest.startswith("="):
+                    found[-1] = [found[-1][2], "=", rest[1:]]
+                    continue
+                assert re.match(r"[-+]|\\times|\\text", rest), (
+                    f"a line resumes without a sign: {row}"
+                )
                 found[-1][2] += " " + rest
             else:
                 relation = re.match(r"=|\\to|\\sim|" if left else "", right)[0]

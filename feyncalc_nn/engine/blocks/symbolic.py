@@ -13,6 +13,7 @@ from feyncalc_nn.engine.blocks.structure import Sampled, Structure, class_labels
 from feyncalc_nn.engine.blocks.sums import Sums
 from feyncalc_nn.engine.fields.tensors import Cumulant, Index, Tensor, omega
 from feyncalc_nn.engine.fields.terms import refuse_namesakes
+from feyncalc_nn.engine.formulas.abbreviations import shortest
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
 from feyncalc_nn.engine.formulas.localisation import Localisation
@@ -133,6 +134,11 @@ class SymbolicReducer(DeltaExpansion):
         renamed, context = self._context(grouping)
         shaper = Shaper(local.ring, grouping, inner, names, renamed)
         definitions = {renamed[s]: value.xreplace(renamed) for s, value in self.definitions.items()}
+        if len(self.sizes) > 1:
+            # The steps of an elimination are many, and nothing cancels in them.
+            sums = {renamed[s]: definitions[renamed[s]] for s in self.by_stem["lam"]}
+            for symbol in self.definitions.keys() - {*self.by_stem["R"]}:
+                definitions[renamed[symbol]] = shortest(definitions[renamed[symbol]], sums)
         return [
             ClosedForm(
                 partial(shaper.written, shaper.factored(local.groups(x))), definitions, context

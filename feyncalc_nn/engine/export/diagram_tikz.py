@@ -5,7 +5,14 @@ import math
 from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.drawing.picture import CENTIMETRES_PER_UNIT, DISORDER_COLOUR, Picture
+from feyncalc_nn.engine.export.typeset import tex
 
+EM_PER_CENTIMETRE = 2.845
+
+_IN_FORMULA = 0.75
+"""The size of a picture in a formula, against its size on its own."""
+_BEFORE_PICTURE = 5.5
+"""In em: the room for a sign and a weight, on a line that one picture fills."""
 _COLOUR = "{{rgb,255:red,{};green,{};blue,{}}}".format(*DISORDER_COLOUR)
 
 
@@ -13,7 +20,15 @@ def tikz(diagram: Diagram) -> str:
     return code(layout.of_diagram(diagram))
 
 
-def code(picture: Picture, widest: float = math.inf) -> str:
+def in_formula(picture: Picture, line: float) -> str:
+    """The picture as a factor of a formula, in a box that tells its width. ``line`` is in em."""
+    low, high = picture.bounds()
+    natural = (high - low).real * CENTIMETRES_PER_UNIT
+    width = min(_IN_FORMULA * natural, (line - _BEFORE_PICTURE) / EM_PER_CENTIMETRE)
+    return tex.box(code(picture, width, r"\scriptsize"), width * EM_PER_CENTIMETRE)
+
+
+def code(picture: Picture, widest: float = math.inf, font: str = r"\footnotesize") -> str:
     """The picture, shrunk if it is more than ``widest`` centimetres wide."""
     low, high = picture.bounds()
     unit = min(CENTIMETRES_PER_UNIT, widest / (high - low).real)
@@ -34,7 +49,7 @@ def code(picture: Picture, widest: float = math.inf) -> str:
             rf"\fill{'[disorder]' * disorder} {' -- '.join(map(_point, corners))} -- cycle;"
         )
     for centre, latex, _ in picture.labels:
-        rows.append(rf"\node[font=\footnotesize] at {_point(centre)} {{${latex}$}};")
+        rows.append(rf"\node[font={font}] at {_point(centre)} {{${latex}$}};")
     body = "".join(f"  {row}\n" for row in rows)
     return f"\\begin{{tikzpicture}}[{', '.join(options)}]\n{body}\\end{{tikzpicture}}"
 

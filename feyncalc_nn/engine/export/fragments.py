@@ -10,11 +10,13 @@ from feyncalc_nn.engine.diagrams.diagram import (
     lines_of,
 )
 from feyncalc_nn.engine.export import diagram_tikz
+from feyncalc_nn.engine.export.diagram_tikz import EM_PER_CENTIMETRE
 from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.drawing.picture import CENTIMETRES_PER_UNIT, Picture
-from feyncalc_nn.engine.export.typeset import indexed, ranges, statements
+from feyncalc_nn.engine.export.typeset import indexed, page, ranges, statements
+from feyncalc_nn.engine.export.typeset.abbreviations import definitions, forms_of
 from feyncalc_nn.engine.export.typeset.breaking import Piece
-from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex
+from feyncalc_nn.engine.export.typeset.dialects import Dialect, Equation, Latex
 from feyncalc_nn.engine.export.typeset.integrand import integrand
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.engine.export.typeset.text import escape
@@ -25,27 +27,45 @@ from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
 
-WIDTH = 34.0
-"""In em: the text width of a standard article."""
-
-_EM_PER_CENTIMETRE = 2.845
 _GUTTER = 1.5
 
 Rule = tuple[str, Picture, list[Equation]]
 """The name of a Feynman rule, its picture and its value."""
 
 
-def latex(item: Any, symbols: Renamings = None) -> str:
-    notation = Notation(Latex(WIDTH), vocabulary(item), symbols)
-    if isinstance(item, FeynmanRules):
-        return "\n".join(beside(*rule, notation) for rule in rules(item, notation))
+def latex(item: Any, symbols: Renamings, width: Any, label: Any, abbreviations: Any) -> str:
+    dialect, labels = page.dialect_for(width), page.Labels(label)
+    notation = Notation(dialect, vocabulary(item), symbols)
+    where = definitions(item, abbreviations, notation, symbols)
     if isinstance(item, Derivation):
         notation.refuse_unused()
-    return notation.dialect.display(equations(item, notation))
+    if not isinstance(item, FeynmanRules):
+        text = dialect.display(
+            [e for each in _statements(item, notation) for e in labels.first_of(each)]
+        )
+    elif width is None and label is None:
+        text = "\n".join(beside(*rule, notation) for rule in rules(item, notation))
+    else:
+        listed = (
+            _rule(picture, formulas, dialect) for _, picture, formulas in rules(item, notation)
+        )
+        text = "\n".join(dialect.display(labels.first_of(rule)) for rule in listed)
+    return f"{text}\nwhere\n{dialect.display(where)}" if where else text
 
 
 def equations(item: Any, notation: Notation) -> list[Equation]:
-    """The item's formula, and then the definition of whatever it abbreviates."""
+    """The item's formulas, and then the definition of whatever they abbreviate."""
+    where = statements.abbreviations(forms_of(item), notation)
+    return [*itertools.chain(*_statements(item, notation)), *where]
+
+
+def _statements(item: Any, notation: Notation) -> list[list[Equation]]:
+    parts = item.terms if isinstance(item, Derivation) else [item]
+    return [_statement(part, notation) for part in parts]
+
+
+def _statement(item: Any, notation: Notation) -> list[Equation]:
+    """A formula, and then what is to be said about it."""
     match item:
         case Action() if has_jumps(item):
             return [indexed.action_with_jumps(item, notation)]
@@ -62,35 +82,31 @@ def equations(item: Any, notation: Notation) -> list[Equation]:
             return [value(item, notation), *itertools.chain(*defined)]
         case ClosedForm():
             formula = Equation("", notation.writer.expression(item.compact))
-            return [formula, *caveat(item), *statements.abbreviations([item], notation)]
+            return [formula, *caveat(item, notation)]
         case LargeSize():
             series = Equation("", statements.series(item, notation))
             listed = (notation.writer.expression(condition) for condition in item.conditions)
-            return [series, *caveat(item), *(_not_zero(pieces) for pieces in listed)]
-        case SeriesTerm() | Derivation():
-            orders = item.terms if isinstance(item, Derivation) else [item]
-            rows = [
-                e for t in orders for e in (statements.result(t, notation), *caveat(t.closed_form))
-            ]
-            return rows + statements.abbreviations((t.closed_form for t in orders), notation)
+            return [series, *caveat(item, notation), *(_not_zero(pieces) for pieces in listed)]
+        case SeriesTerm():
+            return [statements.result(item, notation), *caveat(item.closed_form, notation)]
     raise TypeError(f"{type(item).__name__} has no LaTeX form")
 
 
-def remark(text: str) -> Equation:
-    return Equation("", [Piece(rf"\text{{({escape(text)})}}")])
+def remark(text: str, dialect: Dialect) -> Equation:
+    return Equation("", dialect.words(f"({text})"))
 
 
 def value(diagram: Diagram, notation: Notation) -> Equation:
     """The contraction, or the integral over time, unless the diagram is pruned."""
     if diagram.pruned:
-        return remark("pruned: " + diagram.pruned.partition(":")[0])
+        return remark("pruned: " + diagram.pruned.partition(":")[0], notation.dialect)
     return Equation(
         "", (indexed.contraction if is_static(diagram) else integrand)(diagram, notation)
     )
 
 
-def caveat(form: ClosedForm | LargeSize) -> list[Equation]:
-    return [remark(form.caveat)] if form.caveat else []
+def caveat(form: ClosedForm | LargeSize, notation: Notation) -> list[Equation]:
+    return [remark(form.caveat, notation.dialect)] if form.caveat else []
 
 
 def _not_zero(pieces: Sequence[Piece]) -> Equation:
@@ -115,17 +131,24 @@ def rules(feynman: FeynmanRules, notation: Notation) -> list[Rule]:
     return listed
 
 
+def _rule(picture: Picture, formulas: Sequence[Equation], dialect: Latex) -> list[Equation]:
+    """A rule as an equation, whose left side is its picture."""
+    (left, (first, *rest), *_), *others = formulas
+    named = [Piece(left), first._replace(text=f"= {first.text}")] if left else [first]
+    return [Equation(diagram_tikz.in_formula(picture, dialect.width), [*named, *rest]), *others]
+
+
 def beside(caption: str, picture: Picture, formulas: Sequence[Equation], notation: Notation) -> str:
     """A picture on the left, with its caption and formulas on the right."""
     width = notation.dialect.width
     low, high = picture.bounds()
-    natural = (high - low).real * CENTIMETRES_PER_UNIT * _EM_PER_CENTIMETRE
+    natural = (high - low).real * CENTIMETRES_PER_UNIT * EM_PER_CENTIMETRE
     left = 0.4 * width if natural < 0.5 * width else 0.52 * width
     right = width - left - _GUTTER
     return "\n".join(
         [
             rf"\par\bigskip\noindent\begin{{minipage}}{{{left:.1f}em}}",
-            diagram_tikz.code(picture, (left - 0.2) / _EM_PER_CENTIMETRE),
+            diagram_tikz.code(picture, (left - 0.2) / EM_PER_CENTIMETRE),
             rf"\end{{minipage}}\hfill\begin{{minipage}}{{{right:.1f}em}}\raggedright",
             rf"\textit{{{escape(caption)}}}\\[0.5ex]",
             Latex(right).inline(formulas),

@@ -97,7 +97,7 @@ def _series(terms: Sequence[SeriesTerm], notation: Notation) -> Iterator[str]:
 def _mathematics(equations: Sequence[Equation]) -> str:
     rows = _LATEX.rows(equations)
     if len(rows) > MAX_ROWS:
-        rows = rows[:MAX_ROWS] + _LATEX.rows([fragments.remark(f"cut short: {_TOO_LONG}")])
+        rows = rows[:MAX_ROWS] + _LATEX.rows([fragments.remark(f"cut short: {_TOO_LONG}", _LATEX)])
     # One line, because Markdown would read a line that starts with + or - as a list.
     return "$$" + environment("aligned", rows).replace("\n", " ") + "$$"
 

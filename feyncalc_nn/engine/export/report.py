@@ -171,7 +171,7 @@ def _pruned(term: SeriesTerm, notation: Notation, *, asked: bool) -> Iterator[st
 
 def _result(term: SeriesTerm, large: LargeSize | None, notation: Notation) -> Iterator[str]:
     left, display = notation.observable(term.order), notation.dialect.display
-    formulas = [statements.result(term, notation), *fragments.caveat(term.closed_form)]
+    formulas = [statements.result(term, notation), *fragments.caveat(term.closed_form, notation)]
     text = "\\subsection{Closed form}\nThe diagrams of this order add up to\n" + display(formulas)
     if large is not None and term.closed_form.compact != 0:
         limit = f"${notation.symbols[large.size]} \\to \\infty$"

@@ -140,11 +140,20 @@ class DysonEquation:
         with flint.ctx.workprec(branches.BITS):
             return branches.Branch(curve, terms).follow()
 
-    def latex(self, symbols: Mapping[Any, str] | None = None) -> str:
-        r"""The equation in LaTeX. ``symbols`` renames symbols, as in ``{"G": r"\kappa"}``."""
+    def latex(
+        self,
+        symbols: Mapping[Any, str] | None = None,
+        *,
+        width: str | float | None = None,
+        label: str | None = None,
+    ) -> str:
+        r"""The equation in LaTeX. ``symbols`` renames symbols, as in ``{"G": r"\kappa"}``.
+
+        ``width`` and ``label`` are those of `ClosedForm.latex`.
+        """
         from feyncalc_nn.engine.large_n import output
 
-        return output.latex(self._series, self.equation, self.unknown, symbols)
+        return output.latex(self._series, self.equation, self.unknown, symbols, width, label)
 
     @property
     def _status(self) -> str:

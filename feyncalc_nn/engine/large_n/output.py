@@ -1,14 +1,15 @@
 """A Dyson equation in LaTeX, and the leading family of diagrams on a sheet."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import sympy
 
 from feyncalc_nn._files import PathLike, suffix_of
 from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.export import fragments
 from feyncalc_nn.engine.export.drawing import layout
-from feyncalc_nn.engine.export.fragments import WIDTH
-from feyncalc_nn.engine.export.typeset import statements
+from feyncalc_nn.engine.export.typeset import page, statements
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex, environment
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
@@ -18,12 +19,16 @@ from feyncalc_nn.errors import InputError
 
 
 def _equation(
-    series: Derivation, equation: sympy.Eq, unknown: sympy.Symbol, symbols: Renamings
+    series: Derivation,
+    equation: sympy.Eq,
+    unknown: sympy.Symbol,
+    dialect: Latex,
+    symbols: Renamings,
 ) -> Equation:
     """One side is G or 0, and comes first. A fit is written by falling powers of G."""
     words = vocabulary(equation.lhs, equation.rhs)
     words.glossary |= context_of(series.terms[-1].closed_form).glossary
-    notation = Notation(Latex(WIDTH), words, symbols)
+    notation = Notation(dialect, words, symbols)
     notation.refuse_unused()
     name, solved = notation.symbols[unknown], equation.lhs == unknown
     parts = sympy.Add.make_args(equation.rhs if solved else equation.lhs)
@@ -35,12 +40,24 @@ def _equation(
     return Equation(name if solved else "0", notation.writer.sum(products))
 
 
-def latex(series: Derivation, equation: sympy.Eq, unknown: sympy.Symbol, symbols: Renamings) -> str:
-    return Latex(WIDTH).display([_equation(series, equation, unknown, symbols)])
+def latex(
+    series: Derivation,
+    equation: sympy.Eq,
+    unknown: sympy.Symbol,
+    symbols: Renamings,
+    width: Any,
+    label: Any,
+) -> str:
+    dialect = page.dialect_for(width)
+    written = _equation(series, equation, unknown, dialect, symbols)
+    caveat = series.terms[-1].closed_form.caveat
+    remarks = [fragments.remark(caveat, dialect)] if caveat else []
+    return dialect.display(page.Labels(label).first_of([written, *remarks]))
 
 
 def markdown(series: Derivation, equation: sympy.Eq, unknown: sympy.Symbol) -> str:
-    rows = Latex(WIDTH).rows([_equation(series, equation, unknown, None)])
+    dialect = page.dialect_for(None)
+    rows = dialect.rows([_equation(series, equation, unknown, dialect, None)])
     return "$$" + environment("aligned", rows).replace("\n", " ") + "$$"
 
 

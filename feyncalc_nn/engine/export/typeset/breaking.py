@@ -9,11 +9,13 @@ class Piece(NamedTuple):
     """A part of a formula that stays on one line, inside ``depth`` open brackets.
 
     It begins a term, and then holds its own sign, or it is a further ``factor`` of a product.
+    It is ``tied`` to the piece before it within a short bracket, such as (D − 2).
     """
 
     text: str
     depth: int = 0
     factor: bool = False
+    tied: bool = False
 
     @property
     def level(self) -> float:
@@ -26,6 +28,7 @@ class Piece(NamedTuple):
 _PER_LEVEL = 0.6
 _INSIDE_PRODUCT = 1.2
 _SHARED_LINE = 2.5
+_TIED = 10.0
 
 
 def break_lines(
@@ -36,7 +39,9 @@ def break_lines(
     if sum(widths) <= room(pieces[0]):
         return [pieces]
     levels = [piece.level for piece in pieces] + [0]
-    prices = [_PER_LEVEL * p.level + _INSIDE_PRODUCT * p.factor for p in pieces] + [0]
+    prices = [
+        _PER_LEVEL * p.level + _INSIDE_PRODUCT * p.factor + _TIED * p.tied for p in pieces
+    ] + [0]
     cost, previous = [0.0] + [math.inf] * count, [0] * (count + 1)
     for start in range(count):
         left, loosest = room(pieces[start]), math.inf

@@ -1,5 +1,6 @@
 """The two ways to write a formula: LaTeX, and plain text for a terminal."""
 
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,18 +9,29 @@ import sympy
 
 from feyncalc_nn.engine.export.typeset import tex
 from feyncalc_nn.engine.export.typeset.breaking import Piece, break_lines
+from feyncalc_nn.engine.export.typeset.text import escape
 
 MAX_INDENT = 4
 MAX_ALIGNED_LINES = 200
 """TeX holds a whole alignment in memory, so a longer formula continues in a new one."""
+MAX_UNBROKEN_LINES = 4
+"""A longer display may continue in the next column."""
+NARROW = 30.0
+"""In em. Narrower lines have no room to spare for a margin under the left side."""
+
+_NUMBER = 3.0
 
 
 class Equation(NamedTuple):
-    """``left``, ``relation``, ``right``. With an empty left side it is a bare formula."""
+    """``left``, ``relation``, ``right``. With an empty left side it is a bare formula.
+
+    In LaTeX, one with a ``label`` is numbered.
+    """
 
     left: str
     right: Sequence[Piece]
     relation: str = "="
+    label: str | None = None
 
 
 class Dialect(ABC):
@@ -39,7 +51,7 @@ class Dialect(ABC):
     def measure(self, text: str) -> float: ...
 
     @abstractmethod
-    def power(self, base: str, exponent: int) -> str: ...
+    def power(self, base: str, exponent: int | str) -> str: ...
 
     @abstractmethod
     def fraction(self, above: Sequence[Piece], below: Sequence[Piece]) -> str: ...
@@ -53,8 +65,16 @@ class Dialect(ABC):
         """Whatever is not rational in the symbols, such as a root."""
 
     @abstractmethod
+    def operator(self, name: str) -> str:
+        """The name of a function, to stand before a bracket."""
+
+    @abstractmethod
     def display(self, equations: Sequence[Equation]) -> str:
         """The equations, aligned and broken into lines."""
+
+    def words(self, text: str) -> list[Piece]:
+        """Text within a formula."""
+        return [Piece(text)]
 
     def room_above(self, room: float, below: str) -> float:
         """The width that a fraction with this denominator leaves for its numerator."""
@@ -68,8 +88,11 @@ class Dialect(ABC):
         rest = ((self.space if piece.factor else " ") + piece.text for piece in pieces[1:])
         return pieces[0].text + "".join(rest)
 
-    def lines(self, pieces: Sequence[Piece], room: float) -> list[tuple[int, str]]:
-        """Each line with its steps of indentation. A broken product resumes with its sign."""
+    def lines(self, pieces: Sequence[Piece], room: float, kept: float = 0) -> list[tuple[int, str]]:
+        """Each line with its steps of indentation. A broken product resumes with its sign.
+
+        The last line leaves the width ``kept`` free.
+        """
 
         def steps(piece: Piece) -> int:
             return 1 + min(piece.depth, MAX_INDENT)
@@ -78,6 +101,7 @@ class Dialect(ABC):
             return room - self.indent * (steps(piece) - 1) - piece.factor * self.measure(self.times)
 
         widths = [self.measure(self.space + piece.text) for piece in pieces]
+        widths[-1] += kept
         return [(steps(line[0]), self._resumed(line)) for line in break_lines(pieces, widths, left)]
 
     def _resumed(self, line: Sequence[Piece]) -> str:
@@ -88,13 +112,17 @@ class Dialect(ABC):
 class Latex(Dialect):
     """Widths are in em. Brackets have fixed sizes, so that a line can break inside them."""
 
-    space, times, margin, indent = r"\,", r"\times ", 8.0, 1.0
+    space, times, indent = r"\,", r"\times ", 1.0
     signs: Mapping[str, str] = {"→": r"\to", "~": r"\sim", "≠": r"\neq"}
+
+    def __init__(self, width: float) -> None:
+        super().__init__(width)
+        self.margin = 2.0 if width < NARROW else 8.0
 
     def measure(self, text: str) -> float:
         return tex.width(text)
 
-    def power(self, base: str, exponent: int) -> str:
+    def power(self, base: str, exponent: int | str) -> str:
         return tex.scripted(base, above=str(exponent))
 
     def fraction(self, above: Sequence[Piece], below: Sequence[Piece]) -> str:
@@ -109,30 +137,67 @@ class Latex(Dialect):
         grouped = {s: f"{{{name}}}" for s, name in names.items() if expression.has(s)}
         return str(sympy.latex(expression, symbol_names=grouped, imaginary_unit="ri"))
 
+    def operator(self, name: str) -> str:
+        return rf"\operatorname{{{escape(name)}}}"
+
     def display(self, equations: Sequence[Equation]) -> str:
-        rows = self.rows(equations)
+        numbered, rows = any(equation.label for equation in equations), []
+        for equation, own in zip(equations, self._rows(equations), strict=True):
+            marks = [r" \notag" * numbered] * len(own)
+            if equation.label:
+                marks[-1] = rf" \label{{{equation.label}}}"
+            rows += map(str.__add__, own, marks)
         blocks = (rows[n : n + MAX_ALIGNED_LINES] for n in range(0, len(rows), MAX_ALIGNED_LINES))
-        return "\n".join(environment("align*", block) for block in blocks)
+        text = "\n".join(environment("align" if numbered else "align*", block) for block in blocks)
+        if len(rows) <= MAX_UNBROKEN_LINES:
+            return text
+        return f"\\begingroup\\allowdisplaybreaks\n{text}\n\\endgroup"
+
+    def words(self, text: str) -> list[Piece]:
+        """In pieces that each fit a line. A letter is about half an em wide."""
+        lines = textwrap.wrap(text, int(2 * (self.width - self.margin)))
+        return [
+            Piece(rf"\text{{{escape(line)}}}")
+            for line in (*(f"{x} " for x in lines[:-1]), lines[-1])
+        ]
 
     def inline(self, equations: Sequence[Equation]) -> str:
         """The same as one box, to stand beside something else."""
         return "$" + environment("aligned", self.rows(equations)) + "$"
 
     def rows(self, equations: Sequence[Equation]) -> list[str]:
-        lefts = [self.measure(equation.left) for equation in equations]
-        widest = max((left for left in lefts if left <= self.margin), default=0)
-        room = self.width - widest - self.measure("=" if any(lefts) else r"\quad")
-        rows = []
-        for (left, right, relation), size in zip(equations, lefts, strict=True):
-            if size > self.margin:
-                rows.append(f"&{left}")
-            (_, first), *rest = self.lines(right, room)
-            sign = self.signs.get(relation, relation) + " " if left else ""
-            # With nothing before it, a minus would be spaced as a subtraction.
-            first = first if left or first[0] != "-" else "{-}" + first[1:]
-            rows.append(f"{left if size <= self.margin else ''} &{sign}{first}".lstrip())
-            rows += ["&" + r"\quad" * steps + f" {line}" for steps, line in rest]
-        return rows
+        return [row for own in self._rows(equations) for row in own]
+
+    def _rows(self, equations: Sequence[Equation]) -> list[list[str]]:
+        """The rows of each equation. They align at the relation, unless that would cost room."""
+        widest = max(self.measure(equation.left) for equation in equations)
+        room = self.width - widest - self.measure("=" if widest else r"\quad")
+        if widest > self.margin and not all(self._is_one_line(e, room) for e in equations):
+            return [self._flush_left(equation) for equation in equations]
+        return [self._aligned(equation, room) for equation in equations]
+
+    def _is_one_line(self, equation: Equation, room: float) -> bool:
+        return self.measure(self.join(equation.right)) + _NUMBER * bool(equation.label) <= room
+
+    def _aligned(self, equation: Equation, room: float) -> list[str]:
+        left, right, relation, label = equation
+        (_, first), *rest = self.lines(right, room, _NUMBER * bool(label))
+        sign = self.signs.get(relation, relation) + " " if left else ""
+        # With nothing before it, a minus would be spaced as a subtraction.
+        first = first if left or first[0] != "-" else "{-}" + first[1:]
+        further = ("&" + r"\quad" * steps + f" {line}" for steps, line in rest)
+        return [f"{left} &{sign}{first}".lstrip(), *further]
+
+    def _flush_left(self, equation: Equation) -> list[str]:
+        """The left side opens the first line, or has it to itself if nothing fits beside it."""
+        left, (first, *rest), relation, label = equation
+        room, opening = self.width - self.indent, [first]
+        if left:
+            right = f"{self.signs.get(relation, relation)} {first.text}"
+            together = f"{left} {right}"
+            fits = self.measure(together) <= room
+            opening = [Piece(together)] if fits else [Piece(left), Piece(right)]
+        return self._aligned(Equation("", [*opening, *rest], label=label), room)
 
 
 def environment(name: str, rows: Sequence[str]) -> str:
@@ -150,8 +215,8 @@ class Plain(Dialect):
     def measure(self, text: str) -> float:
         return len(text)
 
-    def power(self, base: str, exponent: int) -> str:
-        return f"{base}^{exponent}"
+    def power(self, base: str, exponent: int | str) -> str:
+        return f"{base}^{exponent}" if isinstance(exponent, int) else f"{base}^({exponent})"
 
     def fraction(self, above: Sequence[Piece], below: Sequence[Piece]) -> str:
         def is_sum(pieces: Sequence[Piece]) -> bool:
@@ -175,10 +240,13 @@ class Plain(Dialect):
     def function(self, expression: sympy.Expr, names: Mapping[sympy.Symbol, str]) -> str:
         return str(expression).replace("**", "^")
 
+    def operator(self, name: str) -> str:
+        return name
+
     def display(self, equations: Sequence[Equation]) -> str:
         heads = [
             f"{left} {self.signs.get(relation, relation)} " if left else ""
-            for left, _, relation in equations
+            for left, _, relation, _ in equations
         ]
         margin = max(map(len, heads), default=0)
         rows = []

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sympy
 
 from feyncalc_nn.engine.export.typeset.breaking import Piece
-from feyncalc_nn.engine.export.typeset.dialects import Dialect
+from feyncalc_nn.engine.export.typeset.dialects import MAX_INDENT, Dialect
 
 Product = tuple[sympy.Expr, Sequence[str]]
 """A coefficient, and further factors that are already written."""
@@ -53,8 +53,7 @@ class Writer:
             return self._row(above, depth) + further or [Piece("1", depth)]
 
         # A fraction cannot break, so its longest factors move out until the rest fits on a line.
-        dialect = self.dialect
-        room = dialect.width - dialect.margin - 2 * dialect.indent * (depth + 1)
+        dialect, room = self.dialect, self._room(depth)
         outside: list[Piece] = []
         while not self._fits(below, depth, room):
             base, exponent = below.pop()
@@ -66,6 +65,11 @@ class Writer:
             outside = self._factor(above.pop(), depth) + outside
         fraction = Piece(self._fraction(above, below, depth), depth)
         return [fraction, *dialect.after_fraction(outside + further)]
+
+    def _room(self, depth: int) -> float:
+        """The width of the widest piece that is sure to fit on a line at this depth."""
+        dialect = self.dialect
+        return dialect.width - dialect.margin - 2 * dialect.indent * (min(depth, MAX_INDENT) + 1)
 
     def _fits(self, factors: Sequence[_Factor], depth: int, room: float) -> bool:
         """A number always stays: behind another factor it would be misread."""
@@ -119,20 +123,36 @@ class Writer:
     def _write(self, factor: _Factor, depth: int) -> list[Piece]:
         base, exponent = factor
         if base.is_Add:
-            pieces = self.expression(base, depth + 1)
-            nesting = max(piece.depth for piece in pieces) - depth - 1
-            opening, closing = self.dialect.brackets(pieces, nesting)
-            closing = closing if exponent == 1 else self.dialect.power(closing, exponent)
-            pieces[0] = Piece(opening + pieces[0].text, depth, factor=True)
-            pieces[-1] = pieces[-1]._replace(text=pieces[-1].text + closing)
-            return pieces
+            return self._bracketed("", base, exponent, depth)
         if base.is_Symbol or base.is_Integer:
             text = self.names[base] if base.is_Symbol else str(base)
         else:
             text = self.dialect.function(base, self.names)
+            # A root or a function that is too long for a line opens, so that it can break.
+            if self.dialect.measure(text) > self._room(depth):
+                if base.is_Pow:
+                    power = self.dialect.join(self.expression(base.exp * exponent))
+                    power = str(base.exp * exponent) if base.exp.is_Rational else power
+                    return self._bracketed("", base.base, power, depth)
+                if base.is_Function and len(base.args) == 1:
+                    name = self.dialect.operator(base.func.__name__)
+                    return self._bracketed(name, base.args[0], exponent, depth)
             # Without brackets, 2 × 3^x would read as 23^x.
             text = f"({text})" if exponent != 1 or text[0] in "-0123456789" else text
         return [Piece(text if exponent == 1 else self.dialect.power(text, exponent), depth, True)]
+
+    def _bracketed(
+        self, name: str, inside: sympy.Expr, power: int | str, depth: int
+    ) -> list[Piece]:
+        pieces = self.expression(inside, depth + 1)
+        nesting = max(piece.depth for piece in pieces) - depth - 1
+        opening, closing = self.dialect.brackets(pieces, nesting)
+        if 2 * self.dialect.measure(self.dialect.join(pieces)) <= self._room(0):
+            pieces = [piece._replace(tied=True) for piece in pieces]
+        closing = closing if power == 1 else self.dialect.power(closing, power)
+        pieces[0] = Piece(name + opening + pieces[0].text, depth, factor=True)
+        pieces[-1] = pieces[-1]._replace(text=pieces[-1].text + closing)
+        return pieces
 
 
 def _is_negative(product: sympy.Expr) -> bool:

@@ -16,7 +16,7 @@ from feyncalc_nn.engine.diagrams.diagram import (
 from feyncalc_nn.engine.export.typeset import ranges
 from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation
-from feyncalc_nn.engine.export.typeset.formula import Product
+from feyncalc_nn.engine.export.typeset.formula import Product, Writer
 from feyncalc_nn.engine.export.typeset.notation import Notation
 from feyncalc_nn.engine.fields.action import Action
 from feyncalc_nn.engine.fields.pairings import line_ends
@@ -156,22 +156,20 @@ def action(left: str, terms: Sequence[Term], notation: Notation) -> Equation:
 
 def action_with_jumps(given: Action, notation: Notation) -> Equation:
     """An action that holds exponentials, with its terms as they were given."""
+    components = {atom: sympy.Dummy(str(atom)) for atom in given.expression.atoms(Component)}
     names = dict(notation.symbols)
-    for atom in given.expression.atoms(Component):
+    for atom, symbol in components.items():
         below = notation.subscript([notation.external(index) for index in atom.indices])
-        names[atom] = notation.indexed(notation.head(atom.head), below)
-    pieces: list[Piece] = []
-    for term in given.expression.as_ordered_terms():
-        text = sympy.latex(term, symbol_names=names)
-        pieces.append(Piece(f"+ {text}" if pieces and not text.startswith("-") else text, 0))
-    return Equation("S", pieces)
+        names[symbol] = notation.indexed(notation.head(atom.head), below)
+    writer = Writer(notation.dialect, names)
+    return Equation("S", writer.expression(given.expression.xreplace(components)))
 
 
 def contraction(diagram: Diagram, notation: Notation) -> list[Piece]:
     """The diagram's tensor networks with every line at ω = 0, its weight included."""
     total: dict[tuple[str, ...], sympy.Expr] = {}
     if (parts := ranges.written_out(diagram)) is None:
-        return [Piece(_words("(too many products of deltas to write out)", notation))]
+        return notation.dialect.words("(too many products of deltas to write out)")
     for part in parts:
         coefficient, written = _network(part, notation)
         total[tuple(written)] = total.get(tuple(written), 0) + coefficient
@@ -200,12 +198,8 @@ def vertex(term: Term, notation: Notation) -> list[Piece]:
         products.append((coefficient, [*sources, *written]))
     if not in_full:
         others = f"{term.leg_orders - 1:,} other orders of the legs"
-        products.append((sympy.S.One, [_words(others, notation)]))
+        products.append((sympy.S.One, [notation.dialect.join(notation.dialect.words(others))]))
     return notation.writer.sum(products)
-
-
-def _words(text: str, notation: Notation) -> str:
-    return rf"\text{{{text}}}" if notation.is_latex else text
 
 
 def propagator(line: Propagator, notation: Notation) -> list[Equation]:

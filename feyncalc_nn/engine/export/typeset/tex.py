@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|\S")
+_BOX = re.compile(r"\\makebox\[([\d.]+)pt\]\{.*?\\end\{tikzpicture\}\}", re.DOTALL)
 _FRACTIONS = {r"\frac", r"\tfrac", r"\dfrac"}
 _DECORATIONS = re.compile(
     r"\\(?:(?:wide)?(?:hat|tilde)|bar|d?dot|vec|check|breve|(?:over|under)line|sqrt"
@@ -72,10 +73,15 @@ def _argument(tokens: Iterator[str]) -> list[Atom]:
     return _group(tokens) if token == "{" else [_atom(token, tokens)]
 
 
+def box(picture: str, em: float) -> str:
+    """A TikZ picture in a box, from which `width` can read how wide it is."""
+    return rf"\makebox[{10 * em:.1f}pt]{{{picture}}}"
+
+
 @lru_cache(maxsize=4096)
 def width(latex: str) -> float:
     """The width of a formula in em, estimated a little too high."""
-    return _width(atoms(latex))
+    return sum(map(float, _BOX.findall(latex))) / 10 + _width(atoms(_BOX.sub("", latex)))
 
 
 def _width(group: list[Atom]) -> float:
