@@ -134,7 +134,9 @@ class Latex(Dialect):
         return (rf"\{size}l{opening}", rf"\{size}r{closing}") if size else (opening, closing)
 
     def function(self, expression: sympy.Expr, names: Mapping[sympy.Symbol, str]) -> str:
-        grouped = {s: f"{{{name}}}" for s, name in names.items() if expression.has(s)}
+        # Without braces, a power of x' or of x^2 would be a double superscript.
+        held = ((s, name) for s, name in names.items() if expression.has(s))
+        grouped = {s: f"{{{name}}}" if {*name} & {*"^'"} else name for s, name in held}
         return str(sympy.latex(expression, symbol_names=grouped, imaginary_unit="ri"))
 
     def operator(self, name: str) -> str:
