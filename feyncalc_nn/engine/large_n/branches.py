@@ -76,10 +76,11 @@ class Branch:
             if zero != 0 and all(_size(zero / other - 1) > _SAME for other in self._critical):
                 self._critical.append(zero)
 
-    def follow(self) -> tuple[complex | None, Singularity | None]:
+    def follow(self, *, beside: bool = False) -> tuple[complex | None, Singularity | None]:
         """Go from t = 0 to 1. Returns the value there, and the first singularity on the way.
 
         A branch point at t = 1 itself leaves a value. Any other singularity leaves None.
+        With ``beside``, the path goes around those before t = 1, and so runs along a cut.
         """
         t = acb(1e-6 * min([1.0, *map(_size, self._critical)]))
         value = min(self._roots(t), key=lambda root: _size(root - self._series(t)))
@@ -95,12 +96,13 @@ class Branch:
             roots = self._roots(circle[0])
             back = self._along(circle, value)
             kind = None if _nearest(roots, back) == _nearest(roots, value) else "branch point"
-            if self._escapes(point, radius, value):
+            stops = at_end or not beside
+            if stops and self._escapes(point, radius, value):
                 return None, Singularity(complex(point), kind or "pole")
             singularity = None if kind is None else Singularity(complex(point), kind)
             if at_end:
                 return self._limit(point, radius, value), singularity
-            if singularity:
+            if stops and singularity:
                 return None, singularity
             t, value = circle[4], self._along(circle[:5], value)
         return complex(self._along([t, acb(1)], value)), None

@@ -18,6 +18,9 @@ from feyncalc_nn.errors import InputError
 MAX_ORDER = 20
 """Low enough that the estimates themselves are immediate."""
 
+MAX_RANGED_ORDER = 40
+"""For indices with ranges of their own, where fitting a Dyson equation can take that many."""
+
 MAX_SECONDS = 60
 """Work that is expected to take longer is refused, unless it is forced."""
 

@@ -14,10 +14,12 @@ from feyncalc_nn.engine.diagrams.select import PruningRule, surviving
 from feyncalc_nn.engine.fields.action import AveragedAction, cut_for
 from feyncalc_nn.engine.fields.observable import Observable, is_amputated, source_powers
 from feyncalc_nn.engine.fields.probes import with_probes
+from feyncalc_nn.engine.fields.ranges import ranges_of
 from feyncalc_nn.engine.fields.rules import feynman_rules, is_noise
 from feyncalc_nn.engine.fields.tensors import Contraction
 from feyncalc_nn.engine.formulas.closed_form import UNEVALUATED, ClosedForm
 from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
+from feyncalc_nn.engine.recursions.schwinger_dyson.one_diagram import in_sizes
 from feyncalc_nn.engine.series import budget
 from feyncalc_nn.engine.series.census import diagram_counts
 from feyncalc_nn.engine.series.model import Model
@@ -40,7 +42,8 @@ class DiagramSum:
         disorder: str = "gaussian",
         prune: PruningRule | None = None,
     ) -> None:
-        highest = merged.MAX_ORDER if model.action.couplings else budget.MAX_ORDER
+        usual = budget.MAX_RANGED_ORDER if ranges_of(model.action.expression) else budget.MAX_ORDER
+        highest = merged.MAX_ORDER if model.action.couplings else usual
         self.order = _checks.integer("order", order, maximum=highest)
         if prune is not None and not callable(prune):
             raise InputError(f"prune must be a function of a diagram, not {prune!r}")
@@ -50,13 +53,13 @@ class DiagramSum:
         sources = source_powers(self.observable)
         self.model = model = replace(model, action=cut_for(model.action, sources, self.order))
         self.gaussian = _checks.choice("disorder", disorder, DISORDERS) == "gaussian"
-        cumulants = 2 if self.gaussian else max(min(self.order, budget.MAX_ORDER) + 1, 2)
+        cumulants = 2 if self.gaussian else max(min(self.order, usual) + 1, 2)
         terms = model.action.average(cumulants, sources).terms
         self.averaged = AveragedAction(tuple(term for term in terms if term.order <= self.order))
         self.rules = feynman_rules(self.averaged)
         check_timing(self.rules, self.observable)
-        if self.order > budget.MAX_ORDER and not self.merges_cuts:
-            _checks.integer("order", order, maximum=budget.MAX_ORDER)
+        if self.order > usual and not self.merges_cuts:
+            _checks.integer("order", order, maximum=usual)
         self.work = Work(self.order, factorial=True)
         self.listed: dict[int, tuple[Diagram, ...]] = {}
 
@@ -141,8 +144,9 @@ class DiagramSum:
 
     def share(self, order: int, diagram: Diagram) -> ClosedForm:
         self.work.done = 0
-        sums = ContractionSums([self.contractions(order, diagram)], self.reducer)
-        return self.closed_forms(sums)[0]
+        value = in_sizes(diagram)
+        parts = self.contractions(order, diagram) if value is None else [Contraction(value, ())]
+        return self.closed_forms(ContractionSums([parts], self.reducer))[0]
 
     def contractions(self, order: int, only: Diagram | None = None) -> list[Contraction]:
         """An integral that cannot be done stays as a symbol, so that it is not overlooked."""

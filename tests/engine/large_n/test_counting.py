@@ -8,6 +8,7 @@ from support.matrix_models import (
     VECTOR,
     XBAR,
     H,
+    S,
     T,
     X,
     a,
@@ -71,6 +72,24 @@ def test_the_one_melon_leads_the_tensor_model():
     large = fc.large_n(mean(MELONIC, T[i, k, l] ** 2, 4), size=N, scaling={g: g / N**1.5})
     (melon,) = large.family(2)
     assert (melon.weight, large.family(1)) == (sympy.Rational(1, 12), ())
+    # A second melon sits inside the first, or beside it.
+    assert len(large.family(4)) == 2
+
+
+@pytest.mark.parametrize(
+    ("weight", "observed", "order"),
+    [
+        (QUARTIC, trace(H, 2), 4),
+        (MELONIC, T[i, k, l] ** 2, 3),
+        (-XBAR[i, a] * X[i, a] - g * wishart(2, XBAR), wishart(2, XBAR), 2),
+        (-trace(S, 2) - S[i, i] * S[k, k] + g * trace(S, 3) + S[i, i], trace(S, 2), 2),
+    ],
+)
+def test_the_shares_of_the_diagrams_add_up_to_their_term(weight, observed, order):
+    term = mean(weight, observed, order).terms[order]
+    shares = [term.share(diagram).expression for diagram in term.diagrams]
+    assert len(shares) > 2
+    assert sympy.cancel(sum(shares) - term.expression) == 0
 
 
 def test_a_diagram_whose_deltas_cancel_has_the_power_of_its_sum():
@@ -104,7 +123,7 @@ def test_a_power_that_rises_once_is_accepted_where_the_series_shows_it():
 
 
 def test_the_leading_family_is_drawn(tmp_path):
-    large = fc.large_n(mean(VECTOR, phi[i] ** 2, 12), size=N, scaling={g: g / N})
+    large = fc.large_n(mean(VECTOR, phi[i] ** 2, 8), size=N, scaling={g: g / N})
     large.save(tmp_path / "cacti.svg", order=2)
     assert "leading: 2 of 3 diagrams" in (tmp_path / "cacti.svg").read_text()
     with pytest.raises(fc.InputError, match="pass a lower order"):

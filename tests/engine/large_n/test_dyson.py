@@ -95,6 +95,15 @@ def test_the_planar_solution_is_that_of_brezin_itzykson_parisi_and_zuber(couplin
     assert planar().solve(g=coupling) == pytest.approx(radius * (4 - radius) / 3, rel=1e-12)
 
 
+def test_the_cubic_model_has_the_critical_coupling_of_brezin_itzykson_parisi_and_zuber():
+    series = mean(-trace(H, 2) / 2 - g * trace(H, 3) / 3, trace(H, 2), 32)
+    dyson = fc.dyson_equation(series, size=N, scaling={g: g / sympy.sqrt(N)})
+    critical = (12 * math.sqrt(3)) ** -0.5
+    assert dyson.branch_points() == pytest.approx((-critical, critical), rel=1e-14)
+    with pytest.raises(fc.InputError, match="40"):
+        mean(QUARTIC, trace(H, 2), 41)
+
+
 def test_a_value_past_the_branch_point_is_refused():
     assert planar().branch_points() == (-1 / 12,)
     assert planar().solve(g=0) == 1

@@ -11,11 +11,15 @@ CLEARANCE = 0.22
 
 
 class Graph(NamedTuple):
-    """The kind of each node, the propagators as (tail, head), and the nodes of each cumulant."""
+    """The kind of each node, the propagators as (tail, head), and the nodes of each cumulant.
+
+    ``strands`` is the most that one propagator is drawn with.
+    """
 
     kinds: Sequence[str]
     lines: Sequence[tuple[int, int]]
     cumulants: Sequence[Sequence[int]]
+    strands: int = 1
 
 
 @dataclass

@@ -49,7 +49,7 @@ def sketch(graph: Graph) -> Sketch:
         floor = places.imag.min() - margin
         drawn.places |= dict(zip(nodes, map(complex, places), strict=True))
 
-    curves = _curves(links, drawn)
+    curves = _curves(links, drawn, graph.strands)
     drawn.lines = {n: curves[n] for n in range(len(graph.lines))}
     drawn.dashes = [curves[n] for n in range(len(graph.lines), len(links))]
     drawn.hubs = [drawn.places.pop(hub) for hub in hubs]
@@ -110,7 +110,7 @@ def _clutter(places: np.ndarray, edges: list[tuple[int, int]]) -> float:
     return float(crossings + 2 * hits)
 
 
-def _curves(links: list[tuple[int, int]], drawn: Sketch) -> dict[int, Bezier]:
+def _curves(links: list[tuple[int, int]], drawn: Sketch, strands: int) -> dict[int, Bezier]:
     """Lines between the same nodes fan out, and loops take the free space around their node."""
     bundles = defaultdict(list)
     for number, link in enumerate(links):
@@ -124,6 +124,9 @@ def _curves(links: list[tuple[int, int]], drawn: Sketch) -> dict[int, Bezier]:
         # A fan opens to a circle where it has the room, and stays narrow in a crowd.
         room = min(_room(a, b, bundles, drawn), _room(b, a, bundles, drawn))
         spread = math.pi / 2 if room > 2.6 else min(max(0.45 * room, 0.3), 0.7)
+        if strands > 1 and len(numbers) > 2:
+            # The gaps between lines must be plainly wider than those between strands.
+            spread = max(spread, min(0.8 * room, 1.1))
         for number, angle in zip(numbers, np.linspace(-spread, spread, len(numbers)), strict=True):
             curve = bent(start, end, angle) if len(numbers) > 1 else drawn.route(start, end)
             curves[number] = curve if links[number][0] == a else curve[::-1]
