@@ -140,5 +140,5 @@ def default_sizes(task: "Task") -> list[int]:
             return False
         return True
 
-    # If there is none, the smallest is kept, so that its refusal says what the pool lacks.
-    return list(filter(supplied, DEFAULT_SIZES)) or [DEFAULT_SIZES[0]]
+    # Failing those, as many points as classes: if even that is refused, the message says why.
+    return list(filter(supplied, DEFAULT_SIZES)) or [len(task.classes)]

@@ -73,13 +73,18 @@ def run_curve(
     the finished trials.
     """
     _check_paths(output, plot, [*inputs, *filter(None, (checkpoint, resume))])
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", ReliabilityWarning)
-        try:
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ReliabilityWarning)
             curve = compute()
-        except KeyboardInterrupt:
-            print("interrupted before there was a result to report", file=sys.stderr)
-            raise typer.Exit(INTERRUPTED) from None
+    except KeyboardInterrupt:
+        print("interrupted before there was a result to report", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+    except InputError:
+        # Rows that were dropped, or a column that was misread, often explain the refusal.
+        for warning in caught:
+            warnings.warn(warning.message, stacklevel=1)
+        raise
     # Warnings wait until the table is out, so that they are the last thing on the screen.
     warned = {str(warning.message): warning.category for warning in caught}
     interrupted = curve.simulation is not None and curve.simulation.interrupted

@@ -20,6 +20,7 @@ from feyncalc_nn._arrays import Floats
 from feyncalc_nn._progress import progress
 from feyncalc_nn.curves.comparison import Estimate
 from feyncalc_nn.data.pool import Pool
+from feyncalc_nn.data.scales import feature_hints
 from feyncalc_nn.data.task import VALUES
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.protocol import Kernel, input_form
@@ -35,6 +36,7 @@ from feyncalc_nn.regression.definition import (
 )
 from feyncalc_nn.regression.moments.base import KernelMoments, jackknife_error
 from feyncalc_nn.regression.moments.kernel import kernel_moments
+from feyncalc_nn.regression.moments.measured import too_few_points
 from feyncalc_nn.regression.series.perturbative import (
     MAX_NUMERIC_ORDER,
     series_limits,
@@ -111,12 +113,13 @@ class Theories:
         self.resummed = _checks.boolean("resummed", self.resummed)
         self.memory = check_memory(self.memory)
         self.audit = _checks.boolean("audit", self.audit)
-        lacking = next(filter(None, map(self._why_no_series, self.regressions)), None)
-        self.has_series = lacking is None
+        self._lacking = next(filter(None, map(self._why_no_series, self.regressions)), None)
+        self.has_series = self._lacking is None
         self.remarks = Remarks()
+        self.remarks.note(*feature_hints(self.regressions[0].task))
         self._last_moments: tuple[Kernel, KernelMoments] | None = None
-        if lacking:
-            self.remarks.note(lacking)
+        if self._lacking:
+            self.remarks.note(self._lacking)
         elif self.disorder == "gaussian" and self.order >= 2:
             self.remarks.warn(
                 "With Gaussian disorder the series is incomplete from order 2 on: the higher "
@@ -135,6 +138,8 @@ class Theories:
             return f"With label noise the {self.observable} has {only}"
         if input_form(regression.kernel) and not (isinstance(task, Pool) and self.mean_shift):
             return f"A kernel that cannot be expanded in the overlaps has {only}"
+        if isinstance(task, Pool) and (reason := too_few_points(task, self.order)):
+            return f"There is no series: {reason}."
         if self._summed_work(regression) > MAX_SUMMED_WORK:
             return (
                 f"There is no series: for {len(task.classes)} classes its sum over outputs and "
@@ -335,7 +340,8 @@ class Theories:
         """Without a simulation, a result with no number in it is an error."""
         if not theory:
             raise InputError(
-                f"nothing to compute: the {self.observable} needs the resummation or trials"
+                f"nothing to compute: the {self.observable} needs the resummation or trials. "
+                f"{self._lacking}"
             )
         if not any(np.isfinite(values).any() for values in theory.values()):
             raise InputError(" ".join(["no theory has an answer.", *self.remarks.warnings]))

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.curves.comparison import Estimate
-from feyncalc_nn.data.pool import Pool, target_scale
-from feyncalc_nn.data.task import Task, data_settings
+from feyncalc_nn.data.pool import target_scale
+from feyncalc_nn.data.scales import row_hints
+from feyncalc_nn.data.task import Task
 from feyncalc_nn.regression.audit import Audit, budget, needs_audit
 from feyncalc_nn.regression.cavity.report import CavityCurve
 from feyncalc_nn.regression.definition import Regression
@@ -37,7 +38,6 @@ SLACK = 0.5
 DECISIVE_TRIALS = 200
 """Fewer may not have met the rare training sets that carry a heavy tail."""
 _ROUNDING = 1e-9
-_UNEVEN_SCALES = 10
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,7 @@ class Verdict:
         standard, found = self.standard, self.evidence
         failed = np.isfinite(standard.theory) & ~self.trusted
         gap = abs(found.value - standard.theory)
+        hint = "".join(f" {text}" for text in row_hints(standard.task)) if failed.any() else ""
         noisy = failed & (gap <= 2 * found.error) & ~standard.confirmed(found)
         if (off := failed & (gap > 2 * found.error) & ~standard.confirmed(found)).any():
             worst = np.arange(len(gap)) == np.argmax(np.where(off, gap / standard.tolerance, -1))
@@ -106,12 +107,14 @@ class Verdict:
                 v[worst] for v in (found.value, found.error, standard.theory)
             )
             there = where(worst) if off.sum() > 1 else "there"
+            audited = self.audit is not None and self.audit.value[worst] == value
+            source = "the audit, a simulation of its own," if audited else "the simulation"
             yield (
                 f"The resummed value is not trusted {where(off)}: it is {theory:.3g} {there}, and "
-                f"a simulation gives {value:.3g} ± {error:.2g}.{_scaling_hint(standard.task)}"
+                f"{source} gives {value:.3g} ± {error:.2g}.{hint}"
             )
         if noisy.any():
-            hint = "" if off.any() else _scaling_hint(standard.task)
+            hint = "" if off.any() else hint
             yield (
                 f"The resummed value is not trusted {where(noisy)}: the simulation is too noisy "
                 f"to confirm it. More trials would decide.{hint}"
@@ -175,14 +178,3 @@ def _audited(audit: Audit, standard: Standard, sizes: Sequence[int]) -> Floats:
         if tally := audit.run([size], audit.seconds / (len(audit.sizes) - done), settled):
             found[:, :, np.equal(sizes, size)] = tally.value, tally.error, tally.count
     return found.reshape(3, -1)
-
-
-def _scaling_hint(task: Task) -> str:
-    if not isinstance(task, Pool) or data_settings(task)["preprocess"] != "none":
-        return ""
-    if task.inputs is None or task.norms.max() <= _UNEVEN_SCALES * np.median(task.norms):
-        return ""
-    return (
-        " A few rows are far larger than the rest: try --preprocess standardise, or take "
-        "logarithms of features with heavy tails."
-    )

@@ -228,3 +228,13 @@ def test_help_has_examples_and_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"sympy", "matplotlib", "numpy"}
+
+
+def test_a_pool_too_small_for_the_series_has_the_other_columns(cli, folder):
+    (folder / "gaps.csv").write_text("5,1,2\n4,?,2\n3,2,2\n8,7,4\n9,9,4\n7,8,4\n")
+    run = cli("curve", "--data", "gaps.csv", "--missing", "drop", "--trials", 20, "--json")
+    assert (run.code, run.json["sizes"], list(run.json["theory"])) == (0, [2], ["resummed"])
+    assert any("no series: order 1 needs at least 5" in note for note in run.json["notes"])
+    refused = cli("curve", "--data", "gaps.csv", "--missing", "drop", "--sizes", 4)
+    assert refused.code == 2
+    assert refused.err.index("dropped 1 of 6 rows") < refused.err.index("the pool has only 2")

@@ -19,7 +19,8 @@ def clustered():
 
 @pytest.mark.parametrize("trials", [0, 300])
 def test_a_wrong_value_is_neither_trusted_nor_valid(trials):
-    with pytest.warns(fc.ReliabilityWarning, match="not trusted at D = 20.*a simulation gives"):
+    source = "the simulation gives" if trials else "the audit"
+    with pytest.warns(fc.ReliabilityWarning, match=f"not trusted at D = 20.*{source}"):
         curve = fc.learning_curve(clustered(), sizes=[20], trials=trials, **CLUSTERED)
     found = curve.simulation or curve.audit
     assert abs(found.value - curve.theory["resummed"]) > 0.05

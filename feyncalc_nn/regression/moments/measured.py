@@ -113,21 +113,28 @@ def _mergeable(edges: Graph) -> Iterator[list[tuple[Point, ...]]]:
         yield list(itertools.chain(*choice))
 
 
+def too_few_points(pool: Pool, order: int) -> str | None:
+    """Why a class is too small for an order that a pool supports, if one is."""
+    # A product of k means takes 2k distinct samples, and the jackknife leaves out one more.
+    fewest = 2 * (order + 1) + 1
+    for label, members in zip(pool.classes, pool.members, strict=True):
+        if len(members) < fewest and order <= MAX_POOL_ORDER:
+            return (
+                f"order {order} needs at least {fewest} points of each class to measure the "
+                f"kernel's cumulants, but the class {label!r} has {len(members)}"
+            )
+    return None
+
+
 def _check_pool(pool: Pool, order: int) -> None:
     if order > MAX_POOL_ORDER:
         raise InputError(
             f"order must be at most {MAX_POOL_ORDER} on a pool, not {order}: its cumulants are "
             "measured through the third. GaussianMixture.fit(pool) has higher ones"
         )
-    # A product of k means takes 2k distinct samples, and the jackknife leaves out one more.
-    fewest = 2 * (order + 1) + 1
+    if reason := too_few_points(pool, order):
+        raise InputError(reason)
     sizes = [len(members) for members in pool.members]
-    for label, size in zip(pool.classes, sizes, strict=True):
-        if size < fewest:
-            raise InputError(
-                f"order {order} needs at least {fewest} points of each class to measure the "
-                f"kernel's cumulants, but the class {label!r} has {size}"
-            )
     needed = memory_needed(sizes, order + 1)
     if needed > MAX_BYTES:
         raise InputError(

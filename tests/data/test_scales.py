@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from sklearn import datasets
+
+import feyncalc_nn as fc
+from feyncalc_nn.data.scales import feature_hints
+
+
+@pytest.mark.parametrize(
+    ("name", "uneven"),
+    [("wine", True), ("breast_cancer", True), ("iris", False), ("digits", False)],
+)
+def test_mixed_units_get_a_hint_and_pixels_or_lengths_do_not(name, uneven):
+    inputs, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
+    for method, hinted in (("none", uneven), ("centre", uneven), ("standardise", False)):
+        pool = fc.Pool(inputs, labels, classes=[0, 1], preprocess=method)
+        assert bool(feature_hints(pool)) == hinted
+
+
+def test_the_hint_reaches_curves_scans_and_sample_sizes():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], 30)
+    age, income = 40 + 9 * labels + 9 * rng.normal(size=60), 1e4 * rng.normal(size=60)
+    pool = fc.Pool(np.column_stack([age, income, np.ones(60)]), labels, test_class="all")
+    options = {"observable": "error", "audit": False}
+    for result in (
+        fc.learning_curve(pool, sizes=[20], trials=0, **options),
+        fc.scan(pool, parameter="ridge", values=[1], size=20, **options),
+        fc.samples_needed(pool, ridge=1, target=0.1, **options),
+    ):
+        assert sum("--preprocess standardise" in note for note in result.notes) == 1
