@@ -19,8 +19,8 @@ from feyncalc_nn import __version__, _checks
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn._progress import progress
 from feyncalc_nn.curves.comparison import Estimate
+from feyncalc_nn.data.hints import hints
 from feyncalc_nn.data.pool import Pool
-from feyncalc_nn.data.scales import feature_hints
 from feyncalc_nn.data.task import VALUES
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.protocol import Kernel, input_form
@@ -116,7 +116,7 @@ class Theories:
         self._lacking = next(filter(None, map(self._why_no_series, self.regressions)), None)
         self.has_series = self._lacking is None
         self.remarks = Remarks()
-        self.remarks.note(*feature_hints(self.regressions[0].task))
+        self.remarks.note(*hints(self.regressions[0].task, self.observable))
         self._last_moments: tuple[Kernel, KernelMoments] | None = None
         if self._lacking:
             self.remarks.note(self._lacking)

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from feyncalc_nn import _checks
-from feyncalc_nn.data.scales import feature_hints
+from feyncalc_nn.data.hints import hints
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError, ReliabilityWarning
 from feyncalc_nn.kernels.protocol import Kernel
@@ -129,7 +129,9 @@ def samples_needed(
     for text in doubts:
         warnings.warn(text, ReliabilityWarning, stacklevel=2)
     remarks = [note for note in theory.notes if note not in theory.warnings]
-    return replace(answer, notes=tuple(dict.fromkeys([*feature_hints(task), *remarks, *doubts])))
+    return replace(
+        answer, notes=tuple(dict.fromkeys([*hints(task, observable), *remarks, *doubts]))
+    )
 
 
 def _checked(

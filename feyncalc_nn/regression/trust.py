@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from feyncalc_nn._arrays import Floats
 from feyncalc_nn.curves.comparison import Estimate
+from feyncalc_nn.data.hints import row_hints
 from feyncalc_nn.data.pool import target_scale
-from feyncalc_nn.data.scales import row_hints
 from feyncalc_nn.data.task import Task
 from feyncalc_nn.regression.audit import Audit, budget, needs_audit
 from feyncalc_nn.regression.cavity.report import CavityCurve

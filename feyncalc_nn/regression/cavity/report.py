@@ -98,10 +98,8 @@ def report(
             "ridge → 0: least squares of least norm."
         )
     if few := [size for size in solved if size <= 2]:
-        notes.append(
-            f"At D = {_listed(few)} the resummed theory is at its least accurate, "
-            "and the first order of the series is usually closer."
-        )
+        closer = "" if pools else ", and the first order of the series is usually closer"
+        notes.append(f"At D = {_listed(few)} the resummed theory is at its least accurate{closer}.")
     refused = _sizes_by((point.refusal, size) for size, point in points.items() if point.refusal)
     doubted = _sizes_by((text, size) for size, point in solved.items() for text in point.doubts)
     warnings = (

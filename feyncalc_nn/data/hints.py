@@ -1,4 +1,4 @@
-"""Hints that a pool's inputs want scaling. A kernel sees little but their largest parts."""
+"""Hints that a task is posed badly: its numbers may be right, and yet not the ones wanted."""
 
 import numpy as np
 
@@ -8,7 +8,12 @@ from feyncalc_nn.data.task import Task, data_settings
 _UNEVEN_FEATURES, _UNEVEN_ROWS = 20, 10
 
 
-def feature_hints(task: Task) -> list[str]:
+def hints(task: Task, observable: str) -> list[str]:
+    """Those that are worth giving however well the theory holds."""
+    return _feature_hints(task) + _coding_hints(task, observable)
+
+
+def _feature_hints(task: Task) -> list[str]:
     """A sentence if the features seem to be in different units, and otherwise none."""
     if not isinstance(task, Pool) or task.inputs is None or _method(task) == "standardise":
         return []
@@ -22,6 +27,16 @@ def feature_hints(task: Task) -> list[str]:
     return [
         f"The features differ in scale: the widest spans {wide:.3g}, and a quarter of them at most "
         f"{narrow:.3g}. The kernel hardly sees those; --preprocess standardise weighs all alike."
+    ]
+
+
+def _coding_hints(task: Task, observable: str) -> list[str]:
+    """A sentence if one output is to tell more than two classes apart, and otherwise none."""
+    if observable != "error" or isinstance(task.targets, str) or len(set(task.targets)) <= 2:
+        return []
+    return [
+        "One output ranks the classes by their targets, and a prediction counts as the nearest. "
+        "Unless the classes have such an order, --targets one-hot tells them apart far better."
     ]
 
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn import datasets
 
 import feyncalc_nn as fc
-from feyncalc_nn.data.scales import feature_hints
+from feyncalc_nn.data.hints import hints
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ def test_mixed_units_get_a_hint_and_pixels_or_lengths_do_not(name, uneven):
     inputs, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
     for method, hinted in (("none", uneven), ("centre", uneven), ("standardise", False)):
         pool = fc.Pool(inputs, labels, classes=[0, 1], preprocess=method)
-        assert bool(feature_hints(pool)) == hinted
+        assert bool(hints(pool, "loss")) == hinted
 
 
 def test_the_hint_reaches_curves_scans_and_sample_sizes():
@@ -28,3 +28,11 @@ def test_the_hint_reaches_curves_scans_and_sample_sizes():
         fc.samples_needed(pool, ridge=1, target=0.1, **options),
     ):
         assert sum("--preprocess standardise" in note for note in result.notes) == 1
+
+
+def test_an_error_of_ranked_classes_points_to_one_hot():
+    ranked = fc.Pool(np.eye(3), [0, 1, 2], targets=[0, 1, 2])
+    assert "--targets one-hot" in hints(ranked, "error")[0]
+    assert not hints(ranked, "mean")
+    assert not hints(ranked.replace(targets=[-1, 1, 1]), "error")
+    assert not hints(ranked.replace(targets="one-hot"), "error")
