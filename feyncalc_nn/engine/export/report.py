@@ -71,9 +71,12 @@ def document(contents: Contents, symbols: Renamings = None) -> str:
         *(rf"\textbf{{Note.}} {escape(note)}" for note in derivation.notes),
         *_theory(derivation, notation),
     ]
+    # A series that outruns its lists passes through orders that would take minutes to draw.
+    lists = diagram_sum_of(derivation.terms[0])
+    whole = contents.pruned or lists.can_list(lists.order)
     for term, large in zip(derivation.terms, contents.expansions, strict=True):
         parts.append(rf"\section{{{escape(statements.heading(term))}}}")
-        if diagram_sum_of(term).can_list(term.order) or contents.pruned:
+        if whole or (lists.can_list(term.order) and (term.diagram_count or 0) <= MAX_DRAWN):
             parts += _diagrams(term, contents, notation)
             parts += _pruned(term, notation, asked=contents.pruned)
         else:

@@ -7,6 +7,7 @@ import pytest
 from support.matrix_models import MELONIC, QUARTIC, XBAR, H, T, X, a, i, k, l, mean, trace, wishart
 
 import feyncalc_nn as fc
+from feyncalc_nn.engine.export import report
 from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.drawing.picture import sample
 
@@ -46,3 +47,11 @@ def test_the_report_of_a_long_trace_compiles(tmp_path):
     series = mean(-trace(H, 2) / 2, trace(H, 16))
     assert "other orders of the legs" in series.save(tmp_path / "moment.tex").read_text()
     assert series.save(tmp_path / "moment.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_report_of_a_long_series_draws_only_the_short_lists(tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "MAX_DRAWN", 3)
+    text = mean(QUARTIC, trace(H, 2), 13).save(tmp_path / "planar.tex").read_text()
+    assert "Diagram 2.3" in text
+    assert "Diagram 3.1" not in text
+    assert text.count("Closed form") == 14
