@@ -57,12 +57,13 @@ nav:
   - start.md
   - Recipes:
       - recipes/own-action.md
-      - large-n.md
+      - recipes/large-n.md
       - recipes/cluster.md
   - Theory:
       - theory/data-variability.md
       - theory/resummed.md
       - theory/finite-networks.md
+      - theory/large-n.md
       - theory/papers.md
   - Look-up:
       - formulas.md

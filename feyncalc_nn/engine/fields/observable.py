@@ -113,7 +113,8 @@ class Observable:
     def self_energy(cls, field: Field, *entry: Index) -> "Observable":
         """The self-energy Σ at ω = 0, with G⁻¹ = G₀⁻¹ − Σ. The action needs no source for it.
 
-        It is the sum of the amputated two-point diagrams whose ends no single propagator separates.
+        It is the sum of the amputated two-point diagrams whose ends no single propagator separates,
+        tadpoles included. Where fields or components turn into each other, G and Σ are matrices.
 
         Args:
             field: The field whose propagator G is.

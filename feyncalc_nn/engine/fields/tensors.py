@@ -76,7 +76,7 @@ def indices(names: str, kind: IndexKind = "summed", *, size: Any = None) -> tupl
         names: The names, separated by spaces or commas.
         kind: "summed", "member" or "outside", as `Index` defines them.
         size: The number of values, as a symbol or a count, for indices that need no `Blocks`.
-            Indices of equal size share their range.
+            Indices of equal size share their range, and each slot of a field keeps to one.
 
     Returns:
         One index for each name.

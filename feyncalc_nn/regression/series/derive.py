@@ -130,7 +130,8 @@ def enumerate_diagrams(
     Args:
         observable, order, disorder, action, prune, force: As for `derive`.
         only: "1PI" keeps the diagrams that stay connected when any one inner line is cut, and
-            "skeleton" those of them with no self-energy insertion. A disorder line is a line.
+            "skeleton" those of them with no self-energy insertion. A disorder line is a line,
+            and a higher cumulant is a vertex with a line to each of its factors.
 
     Returns:
         The diagrams of exactly this order that are not pruned.
