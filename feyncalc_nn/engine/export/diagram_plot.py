@@ -16,7 +16,14 @@ from feyncalc_nn._files import suffix_of
 from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.export.diagram_tikz import tikz
 from feyncalc_nn.engine.export.drawing import layout
-from feyncalc_nn.engine.export.drawing.picture import DISORDER_COLOUR, MathLabel, Picture
+from feyncalc_nn.engine.export.drawing.picture import (
+    BAND_GREY,
+    BAND_WIDTH,
+    DISORDER_COLOUR,
+    Bezier,
+    MathLabel,
+    Picture,
+)
 from feyncalc_nn.errors import InputError
 
 PICTURE_SUFFIXES = (".svg", ".pdf", ".png")
@@ -137,11 +144,16 @@ def _paint(picture: Picture, ax: Axes, shift: complex = 0) -> None:
     def moved(*points: complex) -> list[tuple[float, float]]:
         return [((point + shift).real, (point + shift).imag) for point in points]
 
-    shapes: list[patches.Patch] = []
+    def path(points: Bezier) -> Path:
+        return Path(moved(*points), [Path.MOVETO] + [Path.CURVE4] * (len(points) - 1))
+
+    band: Any = {"color": str(BAND_GREY), "linewidth": 72 * _INCHES_PER_UNIT * BAND_WIDTH}
+    shapes: list[patches.Patch] = [
+        patches.PathPatch(path(x), fill=False, **band) for x in picture.bands
+    ]
     for points, disorder in picture.strokes:
-        path = Path(moved(*points), [Path.MOVETO] + [Path.CURVE4] * (len(points) - 1))
         look: Any = {"color": _BLUE, "linestyle": (0, (3.5, 2))} if disorder else {"color": "k"}
-        shapes.append(patches.PathPatch(path, fill=False, linewidth=1.1, **look))
+        shapes.append(patches.PathPatch(path(points), fill=False, linewidth=1.1, **look))
     for centre, radius, filled in picture.discs:
         look = {"fc": "k", "linewidth": 0} if filled else {"fc": "w", "ec": "k", "linewidth": 1.1}
         shapes.append(patches.Circle(moved(centre)[0], radius, **look))

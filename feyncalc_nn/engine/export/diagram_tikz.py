@@ -4,7 +4,14 @@ import math
 
 from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.export.drawing import layout
-from feyncalc_nn.engine.export.drawing.picture import CENTIMETRES_PER_UNIT, DISORDER_COLOUR, Picture
+from feyncalc_nn.engine.export.drawing.picture import (
+    BAND_GREY,
+    BAND_WIDTH,
+    CENTIMETRES_PER_UNIT,
+    DISORDER_COLOUR,
+    Bezier,
+    Picture,
+)
 from feyncalc_nn.engine.export.typeset import tex
 
 EM_PER_CENTIMETRE = 2.845
@@ -37,10 +44,11 @@ def code(picture: Picture, widest: float = math.inf, font: str = r"\footnotesize
     if any(stroke.disorder for stroke in picture.strokes):
         options.append(f"disorder/.style={{color={_COLOUR}, densely dashed}}")
     rows = [rf"\useasboundingbox {_point(low)} rectangle {_point(high)};"]
-    for (start, *rest), disorder in picture.strokes:
-        segments = (map(_point, rest[n : n + 3]) for n in range(0, len(rest), 3))
-        path = "".join(" .. controls {} and {} .. {}".format(*segment) for segment in segments)
-        rows.append(rf"\draw{'[disorder]' * disorder} {_point(start)}{path};")
+    for band in picture.bands:
+        style = f"black!{100 * (1 - BAND_GREY):.0f}, line width={BAND_WIDTH * unit:.3f}cm"
+        rows.append(rf"\draw[{style}] {_path(band)};")
+    for points, disorder in picture.strokes:
+        rows.append(rf"\draw{'[disorder]' * disorder} {_path(points)};")
     for centre, radius, filled in picture.discs:
         command = r"\fill" if filled else r"\draw[fill=white]"
         rows.append(f"{command} {_point(centre)} circle[radius={radius}];")
@@ -52,6 +60,12 @@ def code(picture: Picture, widest: float = math.inf, font: str = r"\footnotesize
         rows.append(rf"\node[font={font}] at {_point(centre)} {{${latex}$}};")
     body = "".join(f"  {row}\n" for row in rows)
     return f"\\begin{{tikzpicture}}[{', '.join(options)}]\n{body}\\end{{tikzpicture}}"
+
+
+def _path(points: Bezier) -> str:
+    segments = (map(_point, points[n : n + 3]) for n in range(1, len(points), 3))
+    curves = (" .. controls {} and {} .. {}".format(*segment) for segment in segments)
+    return _point(points[0]) + "".join(curves)
 
 
 def _point(point: complex) -> str:

@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+from feyncalc_nn import _checks
 from feyncalc_nn.engine.diagrams.diagram import (
     Diagram,
     is_static,
     lines_of,
 )
-from feyncalc_nn.engine.export import diagram_tikz
+from feyncalc_nn.engine.export import diagram_equation, diagram_tikz
 from feyncalc_nn.engine.export.diagram_tikz import EM_PER_CENTIMETRE
 from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.drawing.picture import CENTIMETRES_PER_UNIT, Picture
@@ -24,8 +25,9 @@ from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
 from feyncalc_nn.engine.fields.action import Action, AveragedAction, has_jumps, terms_of
 from feyncalc_nn.engine.fields.rules import FeynmanRules, is_noise, role
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
-from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm, context_of
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
+from feyncalc_nn.errors import InputError
 
 _GUTTER = 1.5
 
@@ -33,24 +35,36 @@ Rule = tuple[str, Picture, list[Equation]]
 """The name of a Feynman rule, its picture and its value."""
 
 
-def latex(item: Any, symbols: Renamings, width: Any, label: Any, abbreviations: Any) -> str:
+def latex(
+    item: Any, symbols: Renamings, *, width: Any, label: Any, abbreviations: Any, diagrams: Any
+) -> str:
     dialect, labels = page.dialect_for(width), page.Labels(label)
     notation = Notation(dialect, vocabulary(item), symbols)
     where = definitions(item, abbreviations, notation, symbols)
     if isinstance(item, Derivation):
         notation.refuse_unused()
-    if not isinstance(item, FeynmanRules):
-        text = dialect.display(
-            [e for each in _statements(item, notation) for e in labels.first_of(each)]
-        )
-    elif width is None and label is None:
-        text = "\n".join(beside(*rule, notation) for rule in rules(item, notation))
-    else:
-        listed = (
-            _rule(picture, formulas, dialect) for _, picture, formulas in rules(item, notation)
-        )
-        text = "\n".join(dialect.display(labels.first_of(rule)) for rule in listed)
+    if _checks.boolean("diagrams", diagrams):
+        return dialect.display(labels.first_of(_in_pictures(item, notation)))
+    if isinstance(item, FeynmanRules):
+        if width is None and label is None:
+            return "\n".join(beside(*rule, notation) for rule in rules(item, notation))
+        listed = (_rule(picture, values, dialect) for _, picture, values in rules(item, notation))
+        return "\n".join(dialect.display(labels.first_of(rule)) for rule in listed)
+    text = dialect.display([*itertools.chain(*map(labels.first_of, _statements(item, notation)))])
     return f"{text}\nwhere\n{dialect.display(where)}" if where else text
+
+
+def _in_pictures(item: Any, notation: Notation) -> list[Equation]:
+    if isinstance(item, SeriesTerm):
+        pictures = diagram_equation.of_term(item, notation)
+    elif isinstance(item, Derivation):
+        terms = diagram_equation.first_orders(item.terms)
+        pictures = diagram_equation.of_series((d for t in terms for d in t.diagrams), notation)
+    else:
+        raise InputError("diagrams=True needs a term or a derivation, which hold the diagrams")
+    # The pictures of a series end in dots, and a diagram is no less there for being unevaluated.
+    short = isinstance(item, SeriesTerm) and context_of(item.closed_form).truncated
+    return [pictures.equation(notation), *(caveat(item.closed_form, notation) if short else ())]
 
 
 def equations(item: Any, notation: Notation) -> list[Equation]:

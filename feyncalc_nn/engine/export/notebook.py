@@ -9,7 +9,8 @@ from typing import Any
 import sympy
 
 from feyncalc_nn.engine.diagrams.diagram import Diagram
-from feyncalc_nn.engine.export import diagram_plot, fragments
+from feyncalc_nn.engine.export import diagram_equation, diagram_plot, fragments
+from feyncalc_nn.engine.export.diagram_equation import PictureSum
 from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.drawing.picture import Picture
 from feyncalc_nn.engine.export.typeset import statements
@@ -46,7 +47,7 @@ def display(item: Any) -> dict[str, Any]:
         }
     if isinstance(item, FeynmanRules):
         parts = [
-            f"{_image(picture)} *{name}*\n\n{_mathematics(formulas)}"
+            f"{_image(picture)} *{name}*\n\n{mathematics(formulas)}"
             for name, picture, formulas in fragments.rules(item, notation)
         ]
         counts = f"{len(item.propagators)} propagators, {len(item.vertices)} vertices"
@@ -62,7 +63,7 @@ def display(item: Any) -> dict[str, Any]:
     if _is_long(item):
         return {"text/plain": f"<{type(item).__name__}: {_TOO_LONG}>"}
     plain = repr(item) if len(repr(item)) <= MAX_PLAIN else f"<{type(item).__name__}>"
-    return {"text/plain": plain, "text/latex": _mathematics(fragments.equations(item, notation))}
+    return {"text/plain": plain, "text/latex": mathematics(fragments.equations(item, notation))}
 
 
 def _is_long(item: Any) -> bool:
@@ -80,21 +81,19 @@ def _series(terms: Sequence[SeriesTerm], notation: Notation) -> Iterator[str]:
     for term in terms:
         yield f"**{statements.heading(term)}**"
         count = term.diagram_count
-        if count is not None and count <= MAX_LISTED and diagram_sum_of(term).can_list(term.order):
-            pictures = [layout.of_diagram(d, notation) for d in term.diagrams[:MAX_PICTURES]]
-            hidden = count - len(pictures)
-            yield " &emsp; ".join([*map(_image, pictures), *[f"and {hidden} more"] * bool(hidden)])
+        if count and count <= MAX_LISTED and diagram_sum_of(term).can_list(term.order):
+            yield markdown(diagram_equation.of_term(term, notation, MAX_PICTURES), notation)
         if _is_long(term.closed_form):
             yield f"The closed form is {_TOO_LONG}."
         else:
             shown.append(term.closed_form)
-            yield _mathematics([statements.result(term, notation)])
+            yield mathematics([statements.result(term, notation)])
     if abbreviations := statements.abbreviations(shown, notation):
         yield "where"
-        yield _mathematics(abbreviations)
+        yield mathematics(abbreviations)
 
 
-def _mathematics(equations: Sequence[Equation]) -> str:
+def mathematics(equations: Sequence[Equation]) -> str:
     rows = _LATEX.rows(equations)
     if len(rows) > MAX_ROWS:
         rows = rows[:MAX_ROWS] + _LATEX.rows([fragments.remark(f"cut short: {_TOO_LONG}", _LATEX)])
@@ -102,11 +101,29 @@ def _mathematics(equations: Sequence[Equation]) -> str:
     return "$$" + environment("aligned", rows).replace("\n", " ") + "$$"
 
 
+def markdown(pictures: PictureSum, notation: Notation) -> str:
+    """MathJax sets no pictures, so they are images between pieces of inline mathematics."""
+    images: list[str] = []
+
+    def drawn(picture: Picture) -> str:
+        images.append(_image(picture))
+        return f"<{len(images) - 1}>"
+
+    left, right, relation, _ = pictures.with_pictures(notation, drawn)
+    text = f"{left} {_LATEX.signs.get(relation, relation)} {_LATEX.join(right)}"
+    first, *parts = re.split(r"(?:\\,)?<(\d+)>", text)
+    written = [rf"$\displaystyle {first}{{}}$"] * bool(first)
+    for number, between in zip(parts[::2], parts[1::2], strict=True):
+        written += [images[int(number)], *[rf"$\displaystyle {{}}{between}{{}}$"] * bool(between)]
+    return " ".join(written)
+
+
 def _image(picture: Picture) -> str:
     figure = diagram_plot.figure(picture)
     content = base64.b64encode(diagram_plot.rendered(figure, "png")).decode()
     pixels = round(96 * figure.get_figwidth())
-    return f'<img alt="diagram" width="{pixels}" src="data:image/png;base64,{content}">'
+    style, source = "display:inline;vertical-align:middle", f"data:image/png;base64,{content}"
+    return f'<img alt="diagram" width="{pixels}" style="{style}" src="{source}">'
 
 
 def _literal(text: str) -> str:

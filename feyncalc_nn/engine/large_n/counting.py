@@ -1,6 +1,7 @@
 """Large-N counting: the leading power of a series, its corrections, and its leading diagrams."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import sympy
@@ -10,6 +11,7 @@ from feyncalc_nn._files import PathLike
 from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.fields.terms import as_scalar
 from feyncalc_nn.engine.large_n.scaling import Expansion, Scaling, symbols_of
+from feyncalc_nn.engine.large_n.skeletons import Leading, SkeletonSums
 from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.errors import InputError
 
@@ -73,6 +75,24 @@ class LargeN:
         last = len(self._orders) - 1
         last = last if order is None else _checks.integer("order", order, maximum=last)
         output.save_family(self._series, self.family, last, path)
+
+    def latex(
+        self,
+        symbols: Mapping[Any, str] | None = None,
+        *,
+        width: str | float | None = None,
+        label: str | None = None,
+        diagrams: bool = False,
+    ) -> str:
+        """The leading series in LaTeX, or with ``diagrams`` the first pictures of its family.
+
+        ``symbols``, ``width`` and ``label`` are those of `ClosedForm.latex`.
+        """
+        from feyncalc_nn.engine.large_n import output
+
+        part = Leading(self._series, self._scaling, self.power)
+        formula = partial(output.leading_formula, part, self.leading, symbols=symbols)
+        return output.latex(part, formula, SkeletonSums(), symbols, width, label, diagrams)
 
     def __repr__(self) -> str:
         rows = [f"  order {n}: {value}" for n, value in enumerate(self.leading)]

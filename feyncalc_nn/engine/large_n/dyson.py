@@ -4,6 +4,7 @@ import itertools
 import numbers
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import flint
@@ -17,8 +18,12 @@ from feyncalc_nn.engine.large_n import branches
 from feyncalc_nn.engine.large_n.algebraic import SPARE, Curve, PowerSeries, by_size
 from feyncalc_nn.engine.large_n.counting import LargeN, known_symbols
 from feyncalc_nn.engine.large_n.scaling import Scaling
+from feyncalc_nn.engine.large_n.skeletons import Leading, SkeletonSums
 from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.errors import InputError
+
+_SKELETON_ORDERS = 3
+"""The orders that are drawn of a skeleton series that does not stop."""
 
 
 class DysonEquation:
@@ -39,8 +44,15 @@ class DysonEquation:
     """
 
     def __init__(
-        self, series: Derivation, terms: PowerSeries, curve: Curve, method: str, known: set[Any]
+        self,
+        part: Leading,
+        terms: PowerSeries,
+        curve: Curve,
+        method: str,
+        known: set[Any],
+        sums: SkeletonSums,
     ) -> None:
+        series, self._part, self._sums = part.series, part, sums
         self._series, self._terms, self._curve = series, terms.terms, curve
         self._symbols = sympy.Tuple(*curve.values(), *self._terms).free_symbols
         self._known = {symbol.name for symbol in known}
@@ -146,14 +158,24 @@ class DysonEquation:
         *,
         width: str | float | None = None,
         label: str | None = None,
+        diagrams: bool = False,
     ) -> str:
         r"""The equation in LaTeX. ``symbols`` renames symbols, as in ``{"G": r"\kappa"}``.
 
-        ``width`` and ``label`` are those of `ClosedForm.latex`.
+        ``width`` and ``label`` are those of `ClosedForm.latex`. With ``diagrams``, a propagator's
+        equation G = G₀ + G₀ Σ G is drawn: its skeletons, with dressed lines on a grey band, and
+        dots if they do not stop. Any other observable is drawn as its first leading diagrams.
+        The sign ≃ says that of each picture only the leading power of the size counts.
         """
         from feyncalc_nn.engine.large_n import output
 
-        return output.latex(self._series, self.equation, self.unknown, symbols, width, label)
+        formula = partial(self._formula, symbols=symbols)
+        return output.latex(self._part, formula, self._sums, symbols, width, label, diagrams)
+
+    def _formula(self, dialect: Any, symbols: Mapping[Any, str] | None = None) -> Any:
+        from feyncalc_nn.engine.large_n import output
+
+        return output.dyson_formula(self._series, self.equation, self.unknown, dialect, symbols)
 
     @property
     def _status(self) -> str:
@@ -164,7 +186,7 @@ class DysonEquation:
     def _repr_markdown_(self) -> str:
         from feyncalc_nn.engine.large_n import output
 
-        return f"{output.markdown(self._series, self.equation, self.unknown)}\n\n*{self._status}*"
+        return f"{output.markdown(self._part, self._formula, self._sums)}\n\n*{self._status}*"
 
     def __repr__(self) -> str:
         return f"{self.equation.lhs} = {self.equation.rhs}   ({self._status})"
@@ -200,25 +222,28 @@ def dyson_equation(
             raise InputError("scaling needs the size that grows; give size too")
         if "not evaluated" in (caveat := series.total().caveat or ""):
             raise InputError(f"the series has no equation while it is {caveat}")
-        terms = PowerSeries([term.expression for term in series.terms])
+        part, terms = Leading(series), PowerSeries([term.expression for term in series.terms])
     else:
         scaled = Scaling(known, size, scaling)
-        known, terms = scaled.symbols - {scaled.size}, PowerSeries(LargeN(series, scaled).leading)
+        known, large = scaled.symbols - {scaled.size}, LargeN(series, scaled)
+        part, terms = Leading(series, scaled, large.power), PowerSeries(large.leading)
 
     count, lines = len(terms.terms), _lines_per_order(series) * terms.stride
     skeletons = []
     if lines and lines.denominator == 1 and terms.first == 0 and terms.terms[0] != 0:
         skeletons = terms.skeletons(int(lines))
+    sums = {terms.stride * n: -x * terms.terms[0] for n, x in enumerate(skeletons, 1) if x != 0}
     if len(skeletons) >= SPARE and not any(skeletons[-SPARE:]):
         bare, curve = terms.terms[0], {(1, 0): sympy.S.One, (0, 0): -terms.terms[0]}
         for n, value in enumerate(skeletons, start=1):
             if value != 0:
                 curve[int(lines) * n, n] = sympy.factor(value * bare ** (1 - int(lines) * n))
-        return DysonEquation(series, terms, curve, "skeleton", known)
+        return DysonEquation(part, terms, curve, "skeleton", known, SkeletonSums(sums, True))
 
     for degrees in itertools.takewhile(lambda d: d.terms_needed <= count, by_size()):
         if fitted := terms.fit(degrees):
-            return DysonEquation(series, terms, fitted, "fit", known)
+            first = SkeletonSums(dict(itertools.islice(sums.items(), _SKELETON_ORDERS)))
+            return DysonEquation(part, terms, fitted, "fit", known, first)
     larger = next(degrees for degrees in by_size() if degrees.terms_needed > count)
     order, aim = (
         terms.order_of(larger.terms_needed),

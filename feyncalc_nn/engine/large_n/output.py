@@ -1,24 +1,30 @@
-"""A Dyson equation in LaTeX, and the leading family of diagrams on a sheet."""
+"""A Dyson equation and a leading family of diagrams: in LaTeX, in Jupyter, and on a sheet."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import sympy
 
+from feyncalc_nn import _checks
 from feyncalc_nn._files import PathLike, suffix_of
 from feyncalc_nn.engine.diagrams.diagram import Diagram
-from feyncalc_nn.engine.export import fragments
+from feyncalc_nn.engine.export import diagram_equation, fragments
+from feyncalc_nn.engine.export.diagram_equation import PictureSum, factor_of
 from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.typeset import page, statements
-from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex, environment
+from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
 from feyncalc_nn.engine.formulas.closed_form import context_of
+from feyncalc_nn.engine.large_n.skeletons import Leading, SkeletonSums, dressed_lines
 from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.errors import InputError
 
+_MOST_IN_FAMILY = 20
 
-def _equation(
+
+def dyson_formula(
     series: Derivation,
     equation: sympy.Eq,
     unknown: sympy.Symbol,
@@ -40,25 +46,65 @@ def _equation(
     return Equation(name if solved else "0", notation.writer.sum(products))
 
 
+def leading_formula(
+    leading: Leading, terms: Sequence[sympy.Expr], dialect: Latex, symbols: Renamings
+) -> Equation:
+    """The part of each order that has the leading power of the size."""
+    assert leading.scaling is not None
+    last, factor = leading.series.terms[-1], leading.scaling.size**leading.power
+    words = vocabulary(factor, *terms)
+    words.glossary |= context_of(last.closed_form).glossary
+    words.observable = leading.series.observable
+    notation = Notation(dialect, words, symbols)
+    products = [(term * factor, ()) for term in terms if term != 0]
+    series = notation.writer.sum([*products, (sympy.S.One, [diagram_equation.DOTS])])
+    return Equation(notation.observable(), series, "≃")
+
+
+def _in_pictures(leading: Leading, sums: SkeletonSums, notation: Notation) -> PictureSum:
+    """G = G₀ + G₀ Σ G if there are skeletons to show, and otherwise the leading diagrams."""
+    relation, terms = "≃" if leading.scaling else "=", leading.series.terms
+    found = leading.skeletons(sums.by_order)
+    if not (skeletons := [*itertools.chain(*found.values())]):
+        family = leading.family(diagram_equation.first_orders(terms, _MOST_IN_FAMILY))
+        return diagram_equation.of_series(family, notation, relation)
+    (bare,) = terms[0].diagrams
+    summands = [
+        (factor_of(d) / factor_of(bare), layout.of_open(d, notation, dressed_lines(d)))
+        for d in (bare, *skeletons)
+    ]
+    whole = sums.whole and len(found) == len(sums.by_order)
+    rest = "" if whole else diagram_equation.DOTS
+    return PictureSum(layout.of_open(bare, notation, [0]), summands, rest, relation)
+
+
 def latex(
-    series: Derivation,
-    equation: sympy.Eq,
-    unknown: sympy.Symbol,
+    leading: Leading,
+    formula: Callable[[Latex], Equation],
+    sums: SkeletonSums,
     symbols: Renamings,
     width: Any,
     label: Any,
+    diagrams: Any,
 ) -> str:
-    dialect = page.dialect_for(width)
-    written = _equation(series, equation, unknown, dialect, symbols)
+    dialect, labels, series = page.dialect_for(width), page.Labels(label), leading.series
+    if _checks.boolean("diagrams", diagrams):
+        notation = Notation(dialect, vocabulary(series.terms[0]), symbols)
+        written = _in_pictures(leading, sums, notation).equation(notation)
+    else:
+        written = formula(dialect)
     caveat = series.terms[-1].closed_form.caveat
     remarks = [fragments.remark(caveat, dialect)] if caveat else []
-    return dialect.display(page.Labels(label).first_of([written, *remarks]))
+    return dialect.display(labels.first_of([written, *remarks]))
 
 
-def markdown(series: Derivation, equation: sympy.Eq, unknown: sympy.Symbol) -> str:
+def markdown(leading: Leading, formula: Callable[[Latex], Equation], sums: SkeletonSums) -> str:
+    from feyncalc_nn.engine.export import notebook  # It imports matplotlib.
+
     dialect = page.dialect_for(None)
-    rows = dialect.rows([_equation(series, equation, unknown, dialect, None)])
-    return "$$" + environment("aligned", rows).replace("\n", " ") + "$$"
+    notation = Notation(dialect, vocabulary(leading.series.terms[0]))
+    pictures = notebook.markdown(_in_pictures(leading, sums, notation), notation)
+    return f"{pictures}\n\n{notebook.mathematics([formula(dialect)])}"
 
 
 def save_family(

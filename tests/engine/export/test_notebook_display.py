@@ -42,7 +42,7 @@ def test_a_huge_result_does_not_flood_the_notebook():
     assert len(json.dumps(shown(term.closed_form))) < 200
     text = shown(term)["text/markdown"]
     assert text.count("<img") == 12
-    assert "and 336 more" in text
+    assert "336 more" in text
     assert "too long" in text
 
 

@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections import Counter
+from collections.abc import Collection
 
 from feyncalc_nn.engine.diagrams.diagram import (
     Diagram,
@@ -31,13 +32,21 @@ _LEG = 0.6
 
 def sketch(diagram: Diagram) -> Sketch:
     """Where the diagram's nodes and lines go."""
+    return _sketch(_graph(diagram))
+
+
+def _graph(diagram: Diagram) -> Graph:
     owners = [owner for owner, _ in nodes_of(diagram)]
     groups = ([n for n, o in enumerate(owners) if o == owner] for owner in dict.fromkeys(owners))
-    graph = Graph(
+    return Graph(
         kinds=[role(node) for _, node in nodes_of(diagram)],
         lines=[(line.tail, line.head) for line in lines_of(diagram)],
         cumulants=[group for group in groups if len(group) > 1],
+        strands=max([1, *(line.propagator.head.rank for line in lines_of(diagram))]),
     )
+
+
+def _sketch(graph: Graph) -> Sketch:
     if strands.applies(graph):
         return strands.sketch(graph)
     from feyncalc_nn.engine.export.drawing import springs  # It imports networkx, which is slow.
@@ -48,9 +57,33 @@ def sketch(diagram: Diagram) -> Sketch:
 def of_diagram(diagram: Diagram, notation: Notation | None = None) -> Picture:
     """Sources are labelled, and so are the lines of a theory that has several kinds."""
     notation = notation or Notation(Latex(0), vocabulary(diagram))
+    picture, drawn = _with_lines(diagram, _graph(diagram), notation)
+    for number, (_, node) in enumerate(nodes_of(diagram)):
+        _mark(picture, drawn.places[number], node, notation)
+    return picture
+
+
+def of_open(diagram: Diagram, notation: Notation, dressed: Collection[int]) -> Picture:
+    """A diagram of a propagator with its probes taken off, and some of its lines ``dressed``."""
+    graph = _graph(diagram)
+    kinds, ends = list(graph.kinds), [node for line in graph.lines for node in line]
+    at_probe = [n for n, node in enumerate(ends) if kinds[node] == "source"]
+    if len({ends[n] for n in at_probe}) == 1:
+        ends[at_probe[-1]] = len(kinds)
+        kinds.append("source")
+    lines = list(zip(ends[::2], ends[1::2], strict=True))
+    picture, drawn = _with_lines(diagram, graph._replace(kinds=kinds, lines=lines), notation)
+    picture.bands += (drawn.lines[number] for number in sorted(dressed))
+    for number, (_, node) in enumerate(nodes_of(diagram)):
+        if not node.sources:
+            _mark(picture, drawn.places[number], node, notation)
+    return picture
+
+
+def _with_lines(diagram: Diagram, graph: Graph, notation: Notation) -> tuple[Picture, Sketch]:
+    """All but the marks of the nodes."""
     # Lines of several strands need more room between them.
-    rank = max([1, *(line.propagator.head.rank for line in lines_of(diagram))])
-    drawn = sketch(diagram).scaled(min(0.6 + 0.4 * rank, 2))
+    drawn = _sketch(graph).scaled(min(0.6 + 0.4 * graph.strands, 2))
     picture = Picture([Stroke(dash, disorder=True) for dash in drawn.dashes])
     fields = {head.partner or head for head in notation.words.heads if isinstance(head, Field)}
     for number, (_, _, line) in enumerate(lines_of(diagram)):
@@ -66,9 +99,7 @@ def of_diagram(diagram: Diagram, notation: Notation | None = None) -> Picture:
             picture.label(at, side, latex, " ".join(field.name for field in named))
     for hub in drawn.hubs:
         picture.mark(hub, "cumulant")
-    for number, (_, node) in enumerate(nodes_of(diagram)):
-        _mark(picture, drawn.places[number], node, notation)
-    return picture
+    return picture, drawn
 
 
 def of_propagator(line: Propagator, notation: Notation) -> Picture:

@@ -19,6 +19,8 @@ LABEL_POINTS = 8
 STRANDS_WIDTH = 0.1
 """The most that the strands of one line spread, so that they end within a node's mark."""
 
+BAND_WIDTH, BAND_GREY = 0.22, 0.72
+
 _EM = LABEL_POINTS / 28.45 / CENTIMETRES_PER_UNIT
 _MARGIN = 0.12
 _STRAND_GAP = 0.07
@@ -61,6 +63,8 @@ class Picture:
     polygons: list[Polygon] = field(default_factory=list)
     discs: list[Disc] = field(default_factory=list)
     labels: list[MathLabel] = field(default_factory=list)
+    bands: list[Bezier] = field(default_factory=list)
+    """A dressed propagator lies on a grey band, so that its strands and its arrow still show."""
 
     def bounds(self) -> tuple[complex, complex]:
         """The lower left and the upper right corner, with a margin."""

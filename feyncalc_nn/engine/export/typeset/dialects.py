@@ -113,7 +113,7 @@ class Latex(Dialect):
     """Widths are in em. Brackets have fixed sizes, so that a line can break inside them."""
 
     space, times, indent = r"\,", r"\times ", 1.0
-    signs: Mapping[str, str] = {"→": r"\to", "~": r"\sim", "≠": r"\neq"}
+    signs: Mapping[str, str] = {"→": r"\to", "~": r"\sim", "≠": r"\neq", "≃": r"\simeq"}
 
     def __init__(self, width: float) -> None:
         super().__init__(width)

@@ -87,13 +87,13 @@ class Notation:
                 + ", ".join(sorted(known))
             )
 
-    def observable(self, order: int, diagram: int | None = None) -> str:
-        """The left side of the term of one order, or of one diagram's share of it."""
+    def observable(self, order: int | None = None, diagram: int | None = None) -> str:
+        """The left side of the series, of its term of one order, or of one diagram's share."""
         if not self.is_latex:
             return "term" if diagram is None else "share"
         assert self.words.observable is not None
         name = self._renamed.get(self.words.observable.name, self.words.observable.latex)
-        below = str(order) if diagram is None else f"{order},{diagram}"
+        below = ",".join(str(number) for number in (order, diagram) if number is not None)
         return tex.scripted(mathematics(name), below=below)
 
     def head(self, head: Head) -> str:
