@@ -27,6 +27,8 @@ class Scaling:
     def __init__(self, known: set[sympy.Symbol], size: Any, values: Any) -> None:
         if not isinstance(values, Mapping | None):
             raise InputError(f"scaling must be a dict such as {{P: alpha * N}}, not {values!r}")
+        if not known:
+            raise InputError("the series holds no symbol that could grow; make the size a symbol")
         names = {symbol.name: symbol for symbol in known}
         self.values = {
             names[_checks.choice("a key of scaling", str(key), sorted(names))]: as_scalar(

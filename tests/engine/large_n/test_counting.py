@@ -144,3 +144,9 @@ def test_the_leading_family_is_drawn(tmp_path):
 def test_bad_scalings_are_refused(options, message):
     with pytest.raises(fc.InputError, match=message):
         fc.large_n(mean(VECTOR, phi[i] ** 2, 3), **options)
+
+
+def test_a_size_that_is_a_count_cannot_grow():
+    (p,) = fc.indices("p", size=3)
+    with pytest.raises(fc.InputError, match="make the size a symbol"):
+        fc.large_n(mean(-(phi[p] ** 2), phi[p] ** 2), size=N)
