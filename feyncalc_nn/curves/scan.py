@@ -87,7 +87,7 @@ class Scan(Result):
         name, best, facts = printable(self.parameter), self.optimum, []
         if best is not None:
             source = theory_name(best.theory)
-            flags = self.valid if self.trusted is None else self.trusted
+            flags = self.trusted if best.theory == "resummed" else self.valid
             if flags is not None and not flags[beside(self.values, best.at)].all():
                 source += ", not trusted"
             facts.append(f"Optimum ({source}): {number(best.value)} at {name} = {best.at:.4g}")

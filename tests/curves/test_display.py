@@ -41,7 +41,8 @@ def test_small_values_keep_their_digits():
 
 
 def test_a_scans_table_names_the_optimum():
-    assert "Optimum (order 1): 0.180000 at sigma_w2 = 1.25" in str(example_scan())
+    assert "Optimum (order 1): 0.180000 at sigma_w2 = 1.25" in str(example_scan(valid=[True] * 3))
+    assert "Optimum (order 1, not trusted): 0.180000" in str(example_scan())
 
 
 def test_a_users_text_stays_text_in_the_terminal_and_in_html():

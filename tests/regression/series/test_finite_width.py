@@ -152,3 +152,17 @@ def test_the_mixed_term_is_the_quenched_average_of_the_term_for_fixed_data(obser
 def test_what_a_width_cannot_be_derived_for_is_refused(arguments, cause):
     with pytest.raises(fc.InputError, match=cause):
         fc.derive(**arguments)
+
+
+@pytest.mark.filterwarnings("error")
+def test_disorder_declared_annealed_needs_no_warning_and_gives_the_same_average():
+    x, (a, b) = fc.Field("x"), fc.indices("a b")
+
+    def average(**kind):
+        coupling = fc.Tensor("J", 2, **kind)
+        terms = fc.Action(-(x[a] ** 2) + x[a] * coupling[a, b] * x[b]).average().terms
+        return [(term.coefficient, len(term.factors)) for term in terms]
+
+    with pytest.warns(fc.ReliabilityWarning, match="annealed=True"):
+        announced = average(random=True)
+    assert average(annealed=True) == announced
