@@ -40,9 +40,8 @@ class Degrees(NamedTuple):
 
 def by_size() -> Iterator[Degrees]:
     """All degrees, by rising number of unknown coefficients."""
-    for count in itertools.count(2):
-        # Without t, an equation says that G is constant, and the first degree is enough for that.
-        widths = (a for a in range(2, max(count // 2, 2) + 1) if count % a == 0)
+    for count in itertools.count(4):
+        widths = (a for a in range(2, count // 2 + 1) if count % a == 0)
         yield from (Degrees(a - 1, count // a - 1) for a in widths)
 
 

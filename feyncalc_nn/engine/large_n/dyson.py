@@ -74,7 +74,8 @@ class DysonEquation:
         """The root that continues the series, at ``values`` for the symbols. Arrays broadcast.
 
         The term of order n is scaled by tⁿ, and the root is followed from t = 0 to 1. A branch
-        point or pole on that way is refused. Complex values pass beside it, and give the cut.
+        point or pole on that way is refused. Complex values pass beside it, and give the cut:
+        for a resolvent, the density of eigenvalues is ``-solve(z=x + 1e-9j).imag / pi``.
         """
         symbols = self._named(values, free=0)
         try:
@@ -108,7 +109,8 @@ class DysonEquation:
     def branch_points(self, /, **values: Any) -> tuple[float | complex, ...]:
         """Where the solution is singular, in the one symbol that has none of the ``values``.
 
-        They are the branch points and poles that `solve` can meet, the nearest to 0 first.
+        They are the branch points and poles of that branch, the nearest to 0 first. Those on its
+        cut are among them, such as the lower edge of a spectrum. Those of other roots are not.
         """
         given = {s: _number(s.name, values[s.name]) for s in self._named(values, free=1)}
         (free,) = self._symbols - given.keys()
@@ -124,7 +126,7 @@ class DysonEquation:
         found = []
         for candidate in candidates:
             try:
-                _, singularity = self._follow(given | {free: candidate})
+                _, singularity = self._follow(given | {free: candidate}, beside=True)
             except InputError:
                 continue  # The terms themselves are infinite there.
             if singularity and abs(singularity.at - 1) < 1e-12:
@@ -144,13 +146,15 @@ class DysonEquation:
             )
         return [symbol for symbol in symbols if symbol.name in values]
 
-    def _follow(self, point: dict[sympy.Symbol, Any]) -> tuple[Any, branches.Singularity | None]:
+    def _follow(
+        self, point: dict[sympy.Symbol, Any], *, beside: bool = False
+    ) -> tuple[Any, branches.Singularity | None]:
         curve = {powers: value.xreplace(point) for powers, value in self._curve.items()}
         terms = [term.xreplace(point) for term in self._terms]
         if sympy.Tuple(*terms, *curve.values()).has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
             raise InputError("a denominator of the series vanishes at these values")
         with flint.ctx.workprec(branches.BITS):
-            return branches.Branch(curve, terms).follow()
+            return branches.Branch(curve, terms).follow(beside=beside)
 
     def latex(
         self,
@@ -228,9 +232,17 @@ def dyson_equation(
         known, large = scaled.symbols - {scaled.size}, LargeN(series, scaled)
         part, terms = Leading(series, scaled, large.power), PowerSeries(large.leading)
 
+    # Zeros alone bear nothing out: the next term may just lie beyond the orders derived.
+    if not any(terms.terms[1:]):
+        raise InputError(
+            f"through order {len(series.terms) - 1} the series has at most one leading term, so "
+            "there is nothing to sum. Derive more orders"
+            + f", or divide the couplings by a lower power of {size}"
+            * (size is not None)
+        )
     count, lines = len(terms.terms), _lines_per_order(series) * terms.stride
     skeletons = []
-    if lines and lines.denominator == 1 and terms.first == 0 and terms.terms[0] != 0:
+    if lines and lines.denominator == 1 and terms.first == 0:
         skeletons = terms.skeletons(int(lines))
     sums = {terms.stride * n: -x * terms.terms[0] for n, x in enumerate(skeletons, 1) if x != 0}
     if len(skeletons) >= SPARE and not any(skeletons[-SPARE:]):
@@ -249,8 +261,9 @@ def dyson_equation(
         terms.order_of(larger.terms_needed),
         "try one of degree {} in G and {} in the series",
     )
-    if skeletons and skeletons[-1] == 0:
-        order, aim = terms.order_of(count + 1), "test whether the skeleton series has stopped"
+    if len(skeletons) == 1 or skeletons[-1:] == [0]:
+        order = terms.order_of(count + SPARE - (skeletons[-1] == 0))
+        aim = "test whether the skeleton series has stopped"
     more = order - len(series.terms) + 1
     raise InputError(
         f"no equation fits the series through order {len(series.terms) - 1} with {SPARE} terms to "

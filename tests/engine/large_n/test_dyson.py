@@ -119,6 +119,18 @@ def test_too_few_orders_are_refused_with_the_number_that_is_needed():
         fc.dyson_equation(mean(MELONIC, T[i, k, l] ** 2, 4), size=N, scaling={g: g / N**1.5})
 
 
+def test_the_orders_asked_for_are_enough_for_one_skeleton():
+    with pytest.raises(fc.InputError, match="4 more orders, through order 6, to test whether"):
+        fc.dyson_equation(mean(MELONIC, T[i, k, l] ** 2, 2), size=N, scaling={g: g / N**1.5})
+
+
+def test_orders_that_no_vertex_reaches_do_not_confirm_a_constant():
+    action = fc.Action(QUARTIC + j * trace(H, 2), sources=[j], couplings={g: 3})
+    series = fc.derive(fc.Observable.cumulant(j), action=action, order=2)
+    with pytest.raises(fc.InputError, match="nothing to sum"):
+        fc.dyson_equation(series, size=N)
+
+
 def test_a_divergent_series_has_no_equation():
     with pytest.raises(fc.InputError, match="no equation fits the series through order 20"):
         fc.dyson_equation(mean(VECTOR, phi[i] ** 2, 20))
@@ -148,8 +160,9 @@ def test_marchenko_and_pastur_against_a_sampled_matrix():
     series = resolvent(-N * X[i, a] ** 2 / 2, X[i, a] * X[k, a] * x[k], 6)
     dyson = fc.dyson_equation(series, size=N, scaling={P: alpha * N})
     assert same(dyson, z * G**2 - (z + 1 - alpha) * G + 1)
-    # The lower edge is on the far side of the cut, as seen from large z.
-    assert dyson.branch_points(alpha=4) == (9,)
+    # The edges of the spectrum are (1 ± √α)².
+    assert dyson.branch_points(alpha=4) == (1, 9)
+    assert dyson.branch_points(alpha=0.25) == (0.25, 2.25)
     data = np.random.default_rng(0).normal(size=(300, 600))
     eigenvalues = np.linalg.eigvalsh(data @ data.T / 300)
     for point in (-1, 8, 2 + 1j):
