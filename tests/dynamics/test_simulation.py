@@ -106,6 +106,12 @@ def test_the_step_shrinks_until_its_bias_is_below_the_error():
     assert found.step < 0.01
 
 
+@pytest.mark.parametrize(("g", "noise"), [(0.4, 2), (0.9, 0)])
+def test_a_response_is_followed_for_longer_than_order_zero_suggests(g, noise):
+    model = fc.Langevin({"x": "-x + g*x"}, {"x": noise}, expand="g", values={"g": g})
+    assert_matches(simulated(model, 2, response="x", at=[0]), 1 / (1 - g), 2e-4)
+
+
 def test_workers_and_checkpoints_give_the_same_trials(tmp_path):
     model, store = well(0.1), tmp_path / "trials.json"
     asked = {"moment": "x", "start": {"x": 1}, "at": [0.5]}

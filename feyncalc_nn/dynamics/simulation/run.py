@@ -8,7 +8,7 @@ import numpy as np
 
 from feyncalc_nn.dynamics.equations import Equations
 from feyncalc_nn.dynamics.quantity import Quantity
-from feyncalc_nn.dynamics.simulation.estimators import BURN_IN
+from feyncalc_nn.dynamics.simulation.estimators import BURN_IN, MEMORY
 from feyncalc_nn.dynamics.simulation.experiment import Trial, refuse_many_steps
 from feyncalc_nn.dynamics.simulation.stepping import SUBSTEPS
 from feyncalc_nn.dynamics.simulation.system import Polynomials, RunawayError, System, linear_rates
@@ -26,8 +26,11 @@ _DOUBLINGS = 5
 _LAG, _REMAINING = 4, 0.1
 """After this many relaxation times, at most this much of a field's correlation may remain."""
 
+_TAIL = 3e-5
+"""The most of a response that may fall in the last relaxation time of its Fourier integral."""
+
 _HEAVY_SHARE = 0.25
-_RESOLUTION = {None: 1e-6, "t": 1e-6, "omega": 1e-4}
+_RESOLUTION = {None: 1e-5, "t": 1e-6, "omega": 1e-4}
 """The least error that is claimed, relative to the largest value. It covers the finite wait for
 the stationary state, and the quadrature of a Fourier transform."""
 
@@ -150,13 +153,24 @@ def _with_relaxation(trial: Trial, rng: np.random.Generator) -> Trial:
         size = (x**2).mean(axis=(0, 2))
         x = x - x[-1].mean(axis=-1, keepdims=True)
         remaining = abs((x[_LAG:] * x[:-_LAG]).mean(axis=(0, 2)))
-        if (remaining <= _REMAINING * (x[:-_LAG] ** 2).mean(axis=(0, 2)) + 1e-14 * size).all():
+        forgot = remaining <= _REMAINING * (x[:-_LAG] ** 2).mean(axis=(0, 2)) + 1e-14 * size
+        if forgot.all() and _response_ends(trial, rng):
             return trial
         trial = replace(trial, relaxation=2 * trial.relaxation)
     raise InputError(
         f"the simulation reached no stationary state by t = {times[-1]:.3g}, so it gives no "
         "number: it runs away slowly, or stays in one of several states"
     )
+
+
+def _response_ends(trial: Trial, rng: np.random.Generator) -> bool:
+    """A response is measured so precisely that a tail matters which no correlation shows."""
+    if (trial.kind, trial.argument) != ("response", "omega"):
+        return True
+    lags = trial.relaxation * np.arange(4 * MEMORY) / 4
+    paths = replace(trial, argument="t", points=lags).by_path(rng)[0][0]
+    size, error = abs(paths.mean(axis=-1)), paths.std(axis=-1) / math.sqrt(paths.shape[-1])
+    return bool((size - 3 * error)[-4:].sum() <= _TAIL * size.sum())
 
 
 def _with_step(trial: Trial, schedule: Schedule, rng: np.random.Generator) -> Trial:
