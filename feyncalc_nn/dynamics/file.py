@@ -11,15 +11,17 @@ from feyncalc_nn.dynamics.formulas import table
 from feyncalc_nn.dynamics.model import Langevin, Table
 from feyncalc_nn.errors import InputError
 
+FORMAT = 1
 MAX_BYTES = 100_000
-_KEYS = ("expand", "drift", "noise", "jumps", "values")
+_KEYS = ("format", "expand", "drift", "noise", "jumps", "values")
 
 
 def load_model(path: _files.PathLike, values: Table | None = None) -> Langevin:
     """Read a model from a TOML file.
 
     Args:
-        path: The file. Its keys are the arguments of `Langevin`.
+        path: The file. Its keys are the arguments of `Langevin`, and ``format``, the version of
+            this layout, which is 1 if it is left out.
         values: Numbers for parameters, beside or in place of those in the file.
 
     Returns:
@@ -64,6 +66,9 @@ def _parsed(text: str) -> dict[str, Any]:
 
 def _arguments(document: dict[str, Any]) -> dict[str, Any]:
     arguments = _lowered(document)
+    # First, since a later format may have keys that this one does not know.
+    if (version := arguments.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
+        raise InputError(f"it has format {version!r}; this version reads format {FORMAT}")
     for key in arguments:
         if key not in _KEYS:
             close = "".join(f" (is {x} meant?)" for x in difflib.get_close_matches(key, _KEYS, 1))
@@ -72,8 +77,11 @@ def _arguments(document: dict[str, Any]) -> dict[str, Any]:
     listed = jumps if isinstance(jumps, list) else [jumps]
     arguments["jumps"] = [_lowered(jump) if isinstance(jump, dict) else jump for jump in listed]
     for section in (*arguments.values(), *arguments["jumps"]):
-        if isinstance(section, dict) and "expand" in map(str.lower, section):
-            raise InputError("expand must stand at the top of the file, above the first [table]")
+        for key in section if isinstance(section, dict) else ():
+            if key.lower() in ("format", "expand"):
+                raise InputError(
+                    f"{key} must stand at the top of the file, above the first [table]"
+                )
     return arguments
 
 
