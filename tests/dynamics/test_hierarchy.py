@@ -87,6 +87,17 @@ def test_three_fields_whose_poles_are_the_roots_of_a_cubic():
     assert_agrees(model, fields, Hierarchy(drift, noise, order=1), lambda derivation: derivation)
 
 
+@pytest.mark.parametrize("coupling", [0, 2, -1], ids=["Jordan", "surds", "oscillation"])
+def test_a_transient_cumulant(coupling):
+    x, y = sympy.symbols("x y")
+    drift, noise = {x: -2 * x + y - g * x**3, y: coupling * x - 2 * y}, {(y, y): 2}
+    model, exact = fc.Langevin(drift, noise, expand=g), Hierarchy(drift, noise, order=1)
+    both, one, other = (exact.transient(p, {x: 2}, t=0.3) for p in (x * y, x, y))
+    known = [both[0] - one[0] * other[0], both[1] - one[0] * other[1] - one[1] * other[0]]
+    found = [term.closed_form(g=1, t=0.3) for term in model.cumulant([x, y], start={x: 2}).terms]
+    assert found == pytest.approx(list(map(float, known)), rel=1e-10, abs=1e-13)
+
+
 def test_symbolic_rates_give_the_values_of_each_case():
     x, y, a, b = sympy.symbols("x y a b")
     drift = {x: -a * x + y - g * x**3, y: -b * x - y}

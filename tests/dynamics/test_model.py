@@ -59,6 +59,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
         ('x = "2*T"', 'z = "2*T"', "the noise names z"),
         ("[noise]", "[noice]", "unknown key 'noice' .is noise meant"),
         ("[noise]", 'expand = "g"\n[noise]', "expand must stand at the top"),
+        ("[noise]", "format = 1\n[noise]", "format must stand at the top"),
+        ("[drift]", "format = 2\n[delays]", "has format 2; this version reads format 1"),
         ('"2*T"', "2*T", "line 8.*straight quotes"),
         ('"2*T"', '"2*T"\n[values]\nM = 1', "M has a value, but is no parameter"),
         ('"2*T"', '"2*T"\n[values]\nm = nan', "not real and finite"),
@@ -72,6 +74,22 @@ def test_a_bad_file_is_refused_by_name(tmp_path, old, new, cause):
     assert old in CUBIC
     with pytest.raises(fc.InputError, match=f"model.toml: .*{cause}"):
         loaded(tmp_path, CUBIC.replace(old, new))
+
+
+def test_the_stored_sample_keeps_its_meaning():
+    """Each key enters the mean of x, or the covariance that Lyapunov's equation gives."""
+    model = fc.load_model(Path(__file__).parent / "samples/model-format-1.toml")
+    mean, variance = sympy.Rational(3, 4), (2 * T + sympy.Rational(3, 4)) / 4
+    assert model.moment("x").total().expression.equals(mean - g * (mean**2 + variance) / 2)
+    assert model.cumulant("x,y", 0).total().expression == sympy.Rational(1, 6)
+
+
+@pytest.mark.parametrize(
+    "asked", [{"spectrum": "x"}, {"correlation": "x"}, {"moment": "x", "start": {"x": "a"}}]
+)
+def test_a_function_that_would_take_too_long_to_write_is_refused(asked):
+    with pytest.raises(fc.InputError, match="order 100 is too large to finish"):
+        fc.load_model(EXAMPLES / "cubic.toml").evaluate(**asked, order=100)
 
 
 def test_a_cross_term_that_is_too_large_is_refused():

@@ -42,7 +42,7 @@ class SeriesTerm(Typeset):
     def diagrams(self) -> tuple[Diagram, ...]:
         """The diagrams, listed when first asked for. A list that is too long is refused."""
         if not self._forced:
-            self._sum.refuse_to_list(self.order, "Its closed form and diagram_count need no list.")
+            self._sum.refuse_to_list(self.order, "Its closed form needs no list.")
         return self._sum.diagrams(self.order)
 
     @property

@@ -19,7 +19,7 @@ from feyncalc_nn._progress import progress
 from feyncalc_nn.engine.diagrams.legs import LegTables
 from feyncalc_nn.engine.fields.observable import LAGGED, Observable
 from feyncalc_nn.engine.fields.rules import FeynmanRules, is_probe
-from feyncalc_nn.engine.fields.tensors import START, omega
+from feyncalc_nn.engine.fields.tensors import START, omega, time
 from feyncalc_nn.engine.fields.terms import Term
 from feyncalc_nn.engine.formulas.rational import Rational, Ring
 from feyncalc_nn.engine.formulas.shape import Shaper
@@ -30,6 +30,7 @@ from feyncalc_nn.engine.time.stability import monic_factors, require_decay
 from feyncalc_nn.engine.time.work import Work
 
 MAX_ORDER = 200
+_LEAST_REHEARSAL = 6
 
 Orders = list[Amplitudes]
 """The amplitudes of each order."""
@@ -66,13 +67,15 @@ def totals(
     with progress("merged cuts") as advance:
         sums = _Sums(rules, observable, Work(order, limited=not force), advance)
         shaper = Shaper(sums.ring, couplings, (), {})
+        if not force and observable.timing != "stationary":
+            sums.rehearse(max((x.sources for x in observable.derivatives), key=len))
         if observable.timing == "transient":
             # Products of transients are not products of their transforms.
             return _combined(
                 observable,
                 lambda sources: [transformed(x, observable, shaper) for x in sums.moment(sources)],
                 lambda weight: weight,
-                sympy.expand,
+                lambda x: transforms.collected(x, time, couplings),
             )
         if observable.timing in LAGGED:
             ((weight, sources, _),) = observable.derivatives
@@ -161,6 +164,17 @@ class _Sums:
         self.initial = [vertex for vertex in free if vertex.nodes[0].initial]
         self.bulk = [vertex for vertex in free if vertex not in self.initial]
 
+    def rehearse(self, sources: Sources) -> None:
+        """Find the transforms at …, a quarter and half of the order, for the work to foresee.
+
+        A function takes several passes, and then longer to write than to find.
+        """
+        wanted = self.order
+        for halvings in range((wanted // _LEAST_REHEARSAL).bit_length() - 1, 0, -1):
+            self.order = wanted >> halvings
+            (self.moment if self.timing == "transient" else self.lagged)(_sorted(sources))
+        self.order = wanted
+
     def moment(self, sources: Sources) -> list[Rational]:
         """The moment at equal times, or the Laplace transform of its transient."""
         start = self._empty()
@@ -178,16 +192,17 @@ class _Sums:
             state = self._passed(state, self.initial, self.ring.constant(count) ** -1)
             if not any(state):
                 break
-        return self._closed(total)
+        return self.work.to_write(self._closed(total), in_time=True)
 
     def lagged(self, sources: Sources) -> list[Rational]:
         """The Laplace transform of a connected correlation, or its transform over all times."""
         forward = self._lagged(*sources)
         if self.timing == "correlation":
-            return forward
+            return self.work.to_write(forward, in_time=True)
         backward = forward if sources[0] == sources[1] else self._lagged(*sources[::-1])
         pairs = zip(forward, backward, strict=True)
-        return [x + transforms.reflected(y, LAPLACE) for x, y in pairs]
+        both = [x + transforms.reflected(y, LAPLACE) for x, y in pairs]
+        return self.work.to_write(both, in_time=False)
 
     def _lagged(self, later: sympy.Symbol, earlier: sympy.Symbol) -> list[Rational]:
         first, second = (

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy
+from sympy.simplify.fu import TR8
 
 from feyncalc_nn.engine.fields.tensors import omega
-from feyncalc_nn.engine.formulas.rational import Polynomial, Rational, Ring, split
+from feyncalc_nn.engine.formulas.rational import Polynomial, Rational, Ring, powers_of, split
 from feyncalc_nn.engine.formulas.shape import Shaper
 from feyncalc_nn.errors import InputError
 
@@ -52,6 +53,27 @@ def in_time(value: Rational, s: sympy.Symbol, t: sympy.Symbol, shaper: Shaper) -
     if total.has(sympy.zoo, sympy.nan):
         raise InputError("two rates are equal but written differently; write them alike")
     return total
+
+
+def collected(
+    expression: sympy.Expr, t: sympy.Symbol, grouping: Collection[sympy.Symbol]
+) -> sympy.Expr:
+    """Sums and products of functions of time, as one polynomial in t for each exponential."""
+    ring = Ring([expression, t])
+    value, (at,) = ring.convert(expression), ring.positions([t])
+    waves = ring.positions(x for x in ring.variables if x.has(t) and x != t)
+    groups: dict[sympy.Expr, Polynomial] = {}
+    for exponents, part in split(value.numerator, waves).items():
+        # TR8 turns products of sines and cosines into sums.
+        product = sympy.expand(TR8(sympy.Mul(*powers_of(ring.variables, exponents))))
+        for wave, share in product.as_coefficients_dict().items():
+            groups[wave] = groups.get(wave, 0) + part * share.p / share.q
+    shape, terms = Shaper(ring, grouping, (), {}).shape, []
+    for wave, total in groups.items():
+        parts = _by_power(total, at).items()
+        powers = (shape(Rational(ring, x, value.denominator)) * t**k for k, x in parts)
+        terms.append(sympy.Add(*powers) * wave)
+    return sympy.Add(*terms)
 
 
 def in_frequency(value: Rational, s: sympy.Symbol, shaper: Shaper) -> sympy.Expr:

@@ -5,7 +5,7 @@ How large the rational functions grow depends on the symbols in them, and cannot
 
 import math
 
-from feyncalc_nn.engine.formulas.rational import Polynomial
+from feyncalc_nn.engine.formulas.rational import Polynomial, Rational
 from feyncalc_nn.errors import InputError
 
 MAX_WORK = 2e8
@@ -16,6 +16,9 @@ _OVERHEAD = 20
 
 _LONG = 500
 """The bits of a coefficient that double the cost of a term."""
+
+_TO_FREQUENCY, _TO_TIME = 20, 150
+"""What it costs to write a transform out, for each term above and each factor below."""
 
 _TELLING = MAX_WORK / 100
 """The work from which its growth with the order is taken to say how it will go on."""
@@ -38,6 +41,15 @@ class Work:
     def foresee(self, operations: float) -> None:
         """Refuse now if so many further operations are certain to be too many."""
         self._refuse(self.done + _OVERHEAD * operations)
+
+    def to_write(self, transforms: list[Rational], *, in_time: bool) -> list[Rational]:
+        """The transform of each order, once the work of writing it as a function is counted."""
+        for order, value in enumerate(transforms):
+            self.reach(order)
+            size = len(value.numerator) * value.denominator.total()
+            self.done += size * (_TO_TIME if in_time else _TO_FREQUENCY)
+        self._refuse(self.done)
+        return transforms
 
     def reach(self, order: int) -> None:
         """Note that the work on this order begins, and carry on the growth of those before."""
