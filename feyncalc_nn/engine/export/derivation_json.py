@@ -3,6 +3,7 @@
 from typing import Any
 
 from feyncalc_nn.engine.export.typeset.contents import Contents
+from feyncalc_nn.engine.formulas.closed_form import printed
 
 FORMAT = 1
 
@@ -17,20 +18,20 @@ def record(contents: Contents) -> dict[str, Any]:
             "order": term.order,
             "diagrams": term.diagram_count,
             # Written out, the abbreviations of many classes would nest to an enormous length.
-            "expression": str(
+            "expression": printed(
                 form.expression if len(derivation.blocks.sizes) <= 3 else form.compact
             ),
-            "compact": str(form.compact),
+            "compact": printed(form.compact),
             "abbreviations": {str(symbol): str(value) for symbol, value in definitions},
             "complete": term.complete,
         }
         if large is not None:
-            entry["limit"] = None if large.limit is None else str(large.limit)
+            entry["limit"] = None if large.limit is None else printed(large.limit)
             entry["growth"] = large.growth
-            entry["leading"] = str(large.leading)
+            entry["leading"] = printed(large.leading)
             entry["conditions"] = [f"{condition} != 0" for condition in large.conditions]
             if contents.depth is not None:
-                entry["large_size"] = {str(k): str(c) for k, c in large.coefficients.items()}
+                entry["large_size"] = {str(k): printed(c) for k, c in large.coefficients.items()}
         if contents.with_shares:
             entry["shares"] = [
                 {"weight": str(d.weight), "compact": str(f.compact)} for d, f in shares.items()

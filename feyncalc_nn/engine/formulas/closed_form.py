@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import sympy
@@ -20,6 +21,9 @@ from feyncalc_nn.errors import InputError
 
 UNEVALUATED = "unevaluated_"
 """How the name of a symbol begins that stands for a diagram with a frequency integral."""
+
+_MAX_SORTED = 10_000
+"""The most nodes of a formula whose terms are printed in SymPy's usual order."""
 
 
 class ClosedForm(Typeset):
@@ -223,8 +227,14 @@ class ClosedForm(Typeset):
 
     def __repr__(self) -> str:
         where = ", ".join(f"{symbol} = {value}" for symbol, value in self.abbreviations.items())
-        text = f"{self._compact}   where {where}" if where else str(self._compact)
+        text = printed(self._compact) + f"   where {where}" * bool(where)
         return f"{text}   ({self.caveat})" if self.caveat else text
+
+
+def printed(expression: sympy.Expr) -> str:
+    """As ``str``. A formula too long to read is not sorted, which would take ten times as long."""
+    beyond = islice(sympy.preorder_traversal(expression), _MAX_SORTED, None)
+    return str(sympy.sstr(expression, order=None if next(beyond, None) is None else "none"))
 
 
 def context_of(form: ClosedForm) -> Context:

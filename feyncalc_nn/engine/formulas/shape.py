@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from feyncalc_nn._progress import progress
 from feyncalc_nn.engine.formulas.localisation import Monomial, monomial_of
 from feyncalc_nn.engine.formulas.rational import (
     Polynomial,
@@ -64,13 +65,14 @@ class Shaper:
     def factored(self, parts: Iterable[tuple[Monomial, Rational]]) -> list[Group]:
         """Σ monomial × coefficient, where the monomials hold no variable of the ring."""
         groups = []
-        for outer, value in parts:
-            for exponents, numerator in split(value.numerator, self.grouping).items():
-                part = Rational(self.ring, numerator, value.denominator).cancelled()
-                monomial = outer + monomial_of(self.ring.variables, exponents)
-                groups.append(
-                    Group(monomial, *self.ring.factorise(part.numerator), part.denominator)
-                )
+        with progress("factoring coefficients") as advance:
+            for outer, value in parts:
+                for exponents, numerator in split(value.numerator, self.grouping).items():
+                    part = Rational(self.ring, numerator, value.denominator).cancelled()
+                    monomial = outer + monomial_of(self.ring.variables, exponents)
+                    factors = self.ring.factorise(part.numerator)
+                    groups.append(Group(monomial, *factors, part.denominator))
+                    advance()
         return groups
 
     def written(self, groups: Sequence[Group]) -> sympy.Expr:
@@ -79,13 +81,12 @@ class Shaper:
             return sympy.S.Zero
         above = functools.reduce(operator.and_, (group.above for group in groups))
         below = functools.reduce(operator.or_, (group.below for group in groups))
-        terms = [
-            self._product(
-                [rational(constant), *(x**power for x, power in monomial)],
-                powers - above + (below - own),
-            )
-            for monomial, constant, powers, own in groups
-        ]
+        terms = []
+        with progress("writing the formula", len(groups)) as advance:
+            for monomial, constant, powers, own in groups:
+                leading = [rational(constant), *(x**power for x, power in monomial)]
+                terms.append(self._product(leading, powers - above + (below - own)))
+                advance()
         reciprocals = [self._factor(n) ** -power for n, power in below.items()]
         return self._product([sympy.Add(*terms), *reciprocals], above)
 

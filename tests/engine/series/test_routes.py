@@ -9,6 +9,8 @@ import sympy
 from support.engine import POINT, derived
 
 import feyncalc_nn as fc
+from feyncalc_nn import _progress
+from feyncalc_nn.engine.formulas import closed_form
 from feyncalc_nn.engine.formulas.shape import Shaper
 from feyncalc_nn.engine.series import budget, diagram_sum
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
@@ -76,6 +78,27 @@ def test_the_shares_add_up_to_the_term_that_the_walk_found():
 def test_a_formula_that_was_never_written_can_be_pickled():
     form = pickle.loads(pickle.dumps(fc.derive(order=2))).terms[2].closed_form
     assert str(form) == str(derived("mean", 2).terms[2].closed_form)
+
+
+def test_a_formula_too_long_to_sort_is_printed_with_the_same_value(monkeypatch):
+    derivation = derived("mean", 2, disorder="all")
+    usual = derivation.to_dict()["terms"][2]
+    assert usual["compact"] == str(derivation.terms[2].closed_form.compact)
+    monkeypatch.setattr(closed_form, "_MAX_SORTED", 10)
+    unsorted = derivation.to_dict()["terms"][2]
+    for key in ("compact", "expression", "leading"):
+        assert unsorted[key] != usual[key]
+        assert sympy.expand_mul(sympy.S(unsorted[key]) - sympy.S(usual[key])) == 0
+
+
+def test_each_stage_of_a_long_derivation_shows_progress(monkeypatch, capsys):
+    monkeypatch.delenv("FEYNCALC_NN_PROGRESS", raising=False)
+    monkeypatch.setattr(_progress, "QUIET_SECONDS", 0)
+    str(fc.derive(order=2).terms[2].closed_form)
+    shown = capsys.readouterr()
+    assert not shown.out
+    for stage in ("finding the states", "walking", "factoring", "writing the formula"):
+        assert stage in shown.err
 
 
 def test_a_long_list_is_refused_with_its_size_and_reports_give_the_count(monkeypatch, tmp_path):

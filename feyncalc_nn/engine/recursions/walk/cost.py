@@ -22,7 +22,7 @@ from feyncalc_nn.engine.recursions.walk.itinerary import START, Itinerary, Phase
 from feyncalc_nn.engine.recursions.walk.matrices import fluctuates
 
 # One move, one cumulant that is looked up, one term of a closed form, and one group to factor.
-_MOVE, _CUMULANT, _TERM, _GROUP = 1.2e-5, 1e-3, 4e-5, 1e-3
+_MOVE, _CUMULANT, _TERM, _GROUP = 6e-6, 5e-4, 2e-5, 5e-4
 
 _WIDE = 300
 """Every term holds an exponent for each symbol, and this many symbols double its cost."""
