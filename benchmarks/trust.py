@@ -36,7 +36,9 @@ TRIALS = {
 }
 """The sizes, and the reference's trials at each."""
 KINDS = ("copies", "near-copies", "sub-clusters", "outliers", "log-normal", "one-hot features")
-AWKWARD_POOLS = 36
+TARGETS = (*[None] * 6, "one-hot", "values")
+"""Those of each round of awkward pools, which has one pool of each kind. None is ±1."""
+AWKWARD_POOLS = len(KINDS) * len(TARGETS)
 PER_CLASS = 400
 KERNELS = (
     fc.Network(),
@@ -75,15 +77,19 @@ def awkward_class(rng: np.random.Generator, kind: str, centre: np.ndarray) -> np
 def awkward(rng: np.random.Generator, count: int) -> Iterator[Case]:
     for index in range(count):
         kind, dim = KINDS[index % len(KINDS)], rng.choice([4, 12, 20, 60])
-        centres = rng.standard_normal((2, dim)) * rng.uniform(0.7, 2.5) / np.sqrt(dim)
+        targets = TARGETS[index // len(KINDS) % len(TARGETS)]
+        classes = 3 if targets == "one-hot" else 2
+        centres = rng.standard_normal((classes, dim)) * rng.uniform(0.7, 2.5) / np.sqrt(dim)
         inputs = np.concatenate([awkward_class(rng, kind, centre) for centre in centres])
-        share = rng.choice([0.5, 0.5, 0.3, 0.1])
-        pool = fc.Pool(
-            inputs,
-            np.repeat([0, 1], PER_CLASS),
-            fractions=(share, 1 - share),
-            test_class=(0, 1, "all")[rng.integers(3)],
-        )
+        labels, share = np.repeat(range(classes), PER_CLASS), rng.choice([0.5, 0.5, 0.3, 0.1])
+        if targets == "values":
+            # The noise gives copies of a row different targets.
+            values = np.tanh(inputs @ centres[0]) + 0.2 * rng.standard_normal(len(inputs))
+            pool = fc.Pool(inputs, (values - values.mean()) / values.std(), targets=targets)
+        else:
+            fractions = (share, *[(1 - share) / (classes - 1)] * (classes - 1))
+            tested = (0, 1, "all")[rng.integers(3)]
+            pool = fc.Pool(inputs, labels, targets=targets, fractions=fractions, test_class=tested)
         ridge = float(np.exp(rng.uniform(np.log(1e-6), np.log(2))))
         yield Case(kind, pool, KERNELS[rng.integers(len(KERNELS))], ridge)
 
@@ -191,7 +197,7 @@ def summarise(points: list[dict]) -> None:
         print(f"{label:18}", "{:6} {:8} {:5} {:16} {:18}".format(*map(np.sum, counts)))
     print(f"trusted: {trusted.mean():.1%}; trusted and off: {(trusted & off).mean():.2%}")
     if (losses := relative & (size >= 50)).any():
-        worst = (gap / value)[losses & trusted].max(initial=0)
+        worst = (gap[losses & trusted] / value[losses & trusted]).max(initial=0)
         print(
             f"continuous and one-hot losses at D ≥ 50: {(losses & trusted).sum()} of "
             f"{losses.sum()} trusted, and those off by at most {worst:.1%}"

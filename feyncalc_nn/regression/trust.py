@@ -6,7 +6,7 @@ that. So on a pool or a mixture a value is trusted only on the evidence of trial
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from feyncalc_nn.curves.comparison import Estimate
 from feyncalc_nn.data.hints import row_hints
 from feyncalc_nn.data.pool import target_scale
 from feyncalc_nn.data.task import Task
-from feyncalc_nn.regression.audit import Audit, budget, needs_audit
+from feyncalc_nn.regression.audit import FEWEST_TRIALS, Audit, budget, needs_audit
 from feyncalc_nn.regression.cavity.report import CavityCurve
 from feyncalc_nn.regression.definition import Regression
 from feyncalc_nn.trials.tally import Tally
@@ -147,6 +147,11 @@ def judge(
 
     audited, obstacle = None, None
     unsettled = ~(standard.settled(evidence) | standard.refuted(evidence))
+    if evidence.trials is not None and evidence.trials < FEWEST_TRIALS:
+        # A few trials may agree by chance, and then their standard error is 0 as well.
+        obstacle = f"it takes {FEWEST_TRIALS} trials to confirm a value"
+        known = np.where(unsettled, np.nan, (evidence.value, evidence.error))
+        evidence = replace(evidence, value=known[0], error=known[1])
     if audit and unsettled.any() and not evidence.interrupted:
         obstacle = "the audit was interrupted"
         # Ctrl-C must not cost the trials that have been finished.

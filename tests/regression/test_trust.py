@@ -60,6 +60,16 @@ def test_two_trials_confirm_nothing_and_the_audit_leaves_them_as_they_are():
     assert alone.simulation.value == audited.simulation.value
 
 
+def test_a_few_trials_that_happen_to_agree_confirm_nothing():
+    inputs, labels = blobs([40, 40])
+    apart = fc.Pool(inputs + 50 * (2 * labels[:, None] - 1), labels)
+    options = {"sizes": [10], "observable": "error", "audit": False}
+    with pytest.warns(fc.ReliabilityWarning, match="takes 10 trials"):
+        few = fc.learning_curve(apart, trials=3, **options)
+    assert (few.simulation.value[0], few.simulation.error[0], few.trusted[0]) == (0, 0, False)
+    assert fc.learning_curve(apart, trials=10, **options).trusted[0]
+
+
 def test_without_any_check_only_the_synthetic_task_is_trusted():
     options = {"sizes": [10], "trials": 0, "audit": False, "pool_error": False}
     unchecked = fc.learning_curve(CLEAN, **options)
