@@ -1,5 +1,6 @@
 """Figures that fit one column of a journal: their width, their type and the legend's place."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -26,6 +27,11 @@ class ColumnFigure(Figure):
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
             super().savefig(*arguments, **({"dpi": DOTS_PER_INCH} | options))
+
+    def _repr_png_(self) -> bytes:
+        # Jupyter draws a figure by itself only once pyplot has made one.
+        self.savefig(image := io.BytesIO(), format="png", dpi=DOTS_PER_INCH / 2)
+        return image.getvalue()
 
 
 @contextmanager

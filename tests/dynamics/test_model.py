@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sympy
+from IPython.core.formatters import DisplayFormatter
 
 import feyncalc_nn as fc
 
@@ -143,6 +144,11 @@ def test_pade_sums_a_rational_function_up_to_its_pole():
 def test_pade_takes_a_series_in_the_square_in_its_own_variable():
     model = fc.Langevin({"x": "-x - g*x**2"}, {"x": 2}, expand="g", values={"g": 0.1})
     assert model.evaluate(moment="x", order=4).pade == pytest.approx(-0.1 / (1 - 0.05))
+
+
+def test_a_plot_shows_in_a_notebook_that_has_not_used_pyplot():
+    figure = fc.load_model(EXAMPLES / "hawkes.toml").evaluate(moment="v").plot()
+    assert DisplayFormatter().format(figure)[0]["image/png"].startswith(b"\x89PNG")
 
 
 def test_the_plot_holds_each_partial_sum():
