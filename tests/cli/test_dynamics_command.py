@@ -63,6 +63,13 @@ def test_the_table_and_the_files(run):
     assert "not evaluated" not in report + Path("v.svg").read_text()
 
 
+def test_a_start_is_drawn_unlike_an_input(run):
+    run("hawkes.toml --moment v --order 0 --start v=2 --latex v.tex")
+    kept = Path("v.tex").read_text().split("Order 0")[1].split("pruned")[0]
+    pictures = kept.split(r"\begin{tikzpicture}")[1:]
+    assert sorted("t{=}0" in picture for picture in pictures) == [False, True]
+
+
 def test_a_runaway_keeps_the_series_and_gives_no_number(run):
     code, out, err = run('cubic.toml --moment "x**2" --set g=-0.1,m=1,T=1 --simulate --json')
     assert code == 2

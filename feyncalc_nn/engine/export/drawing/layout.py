@@ -153,7 +153,7 @@ def _name_leg(
 
 def _mark(picture: Picture, at: complex, node: Node, notation: Notation) -> None:
     picture.mark(at, "noise" if is_noise(node) else role(node))
-    if node.sources:
+    if node.sources or node.initial:
         curves = (c for stroke in picture.strokes for c in (stroke.points, stroke.points[::-1]))
         leaving = [c[1] - c[0] for c in curves if abs(c[0] - at) < STRANDS_WIDTH]
         first, gap = widest_gap(leaving)
@@ -166,4 +166,6 @@ def _mark(picture: Picture, at: complex, node: Node, notation: Notation) -> None
             else f"{{{notation.symbols[s]}}}"
             for s, n in powers
         )
-        picture.label(at, side, latex, " ".join(source.name for source in node.sources))
+        plain = " ".join(source.name for source in node.sources)
+        # A start would otherwise look like a constant input.
+        picture.label(at, side, latex or "t{=}0", plain or "t=0")
