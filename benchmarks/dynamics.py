@@ -87,9 +87,8 @@ def main():
         value, seconds = cold(function, order)
         if sympy.expand(value - expected) != 0:
             raise SystemExit(f"{name} gives {value}, and SymPy {expected}")
-        print(
-            f"{f'through g^{order}, {name}':42}{seconds:8.2f} s   {peer / seconds:.0f} times as fast"
-        )
+        label = f"through g^{order}, {name}"
+        print(f"{label:42}{seconds:8.2f} s   {peer / seconds:.0f} times as fast")
 
 
 if __name__ == "__main__":
