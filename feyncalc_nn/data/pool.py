@@ -44,6 +44,11 @@ def class_sizes(name: str, sizes: Any, classes: Sequence[Label]) -> list[int]:
 class Pool(Task):
     """Labelled points. A test point is one of them that is not in the training set.
 
+    "centre" subtracts each feature's mean, and "standardise" also scales it to variance 1, unless
+    it is constant. Both are fitted on all points of the chosen classes, without regard to
+    ``fractions``. "sphere" scales each point to x·x = N_dim without centring, and refuses a zero
+    point. A label given as the text "4" matches the number 4.
+
     Args:
         X: One row per point. Further axes, as of images, are flattened. The pool keeps a copy.
         y: One label per point: numbers or text. With the targets "values", its target.
@@ -119,6 +124,8 @@ class Pool(Task):
         ``gram`` stands for x·x′/N_dim, so ``Network()`` uses it as it is, and a deeper network
         maps it further. It must be symmetric and positive semi-definite, and hold no ridge.
         The other arguments are those of ``Pool``; standardise is not possible.
+
+        Errors of up to 10⁻⁵ in the correlations are allowed, which admits single precision.
         """
         _checks.choice("preprocess", preprocess, METHODS)
         array = real_array("gram", gram)

@@ -184,8 +184,8 @@ class Blocks:
     def extended(self, entries: Mapping[Tensor, Entries]) -> "Blocks":
         """The same blocks with further ``entries``, which replace any for the same tensors.
 
-        On symmetric blocks they hold within the test point's class, and each index of the other
-        class changes their sign, as it does for y and K. Any other tensor needs general blocks.
+        On symmetric blocks they hold within the first class, and each index of the other class
+        changes their sign. A tensor that does not behave so needs general blocks.
         """
         more = _lookups(entries, len(self.sizes))
         return with_structure(self, entries={**self._structure.entries, **more})
