@@ -14,7 +14,12 @@ from feyncalc_nn.data.task import Task
 from feyncalc_nn.regression.definition import Regression
 from feyncalc_nn.regression.width.first_order import width_coefficients
 from feyncalc_nn.regression.width.renormalised import ScaleTable
-from feyncalc_nn.regression.width.vertex import WidthMoments, rescaling_like, width_moments
+from feyncalc_nn.regression.width.vertex import (
+    WidthMoments,
+    rescaling_like,
+    rounding_of,
+    width_moments,
+)
 
 CURVE_POINTS, CHECK_POINTS = 1200, 300
 """The least points on which the cavity theory finds a shift, to report it or to check another."""
@@ -29,12 +34,20 @@ class Shifts:
 
     def __post_init__(self) -> None:
         self._last_table: tuple[object, ScaleTable] | None = None
+        self._terms: dict[object, Floats] = {}
         self._moments: Callable[..., WidthMoments] = lru_cache(maxsize=2)(width_moments)
 
     def term(self, regression: Regression, sizes: Sequence[int]) -> Floats:
         """The term of order 1/n, on the mean blocks."""
+        if (key := (regression, *sizes)) not in self._terms:
+            moments = self._moments(regression.task, regression.kernel)
+            self._terms[key] = self._first_order(regression, moments, sizes)
+        return self._terms[key]
+
+    def rounding(self, regression: Regression, sizes: Sequence[int]) -> Floats:
+        """By about how much the last digits of V move the term. A tiny ridge magnifies them."""
         moments = self._moments(regression.task, regression.kernel)
-        return self._first_order(regression, moments, sizes)
+        return abs(self._first_order(regression, rounding_of(moments), sizes))
 
     def renormalised(
         self, regression: Regression, sizes: Sequence[int]

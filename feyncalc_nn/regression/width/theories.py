@@ -20,17 +20,19 @@ from feyncalc_nn.regression.cavity.report import CavityCurve
 from feyncalc_nn.regression.curve_theory import Theories, TheoryValues
 from feyncalc_nn.regression.definition import Regression, check_width_observable
 from feyncalc_nn.regression.trust import Flags, Verdict, judge
+from feyncalc_nn.regression.validity import at_sizes
 from feyncalc_nn.regression.width.audit import audit
 from feyncalc_nn.regression.width.shifts import Shifts
 
 MAX_SIZE = 10**5
-"""Beyond this the rounding of V, which is multiplied by D³, starts to show."""
 MAX_LOAD = 0.25
 """The largest depth × D/n at which the series can be valid."""
 ACCURACY, GAP = 0.005, 0.004
 """What `valid` promises, and how much of that its estimate of the error may use up. They are in
 units of the targets' scale, or shares of a posterior variance. benchmarks/finite_width_accuracy.py
 measures what they and MAX_LOAD let through."""
+ROUNDING = 5e-4
+"""In the same units: a term in 1/n that rounding moves by more is withheld."""
 
 
 class WidthTheories(Theories):
@@ -55,7 +57,14 @@ class WidthTheories(Theories):
 
     def series(self, regression: Regression, sizes: Sequence[int]) -> Floats:
         sums = super().series(regression, sizes)
-        sums[1:] += self.shifts.term(regression, sizes)
+        if self.order:
+            lost = self.shifts.rounding(regression, sizes) > ROUNDING * self._unit(sums[0])
+            sums[1:] += np.where(lost, np.nan, self.shifts.term(regression, sizes))
+            if lost.any():
+                self.remarks.warn(
+                    f"The term in 1/n has no value {at_sizes(sizes, lost)}: the kernel is so "
+                    "nearly singular that rounding would decide it. Raise the ridge."
+                )
         return sums
 
     def cavity(self, regression: Regression, sizes: Sequence[int]) -> CavityCurve:

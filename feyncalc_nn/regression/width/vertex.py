@@ -32,6 +32,7 @@ from feyncalc_nn.regression.width.four_point import FourPoint, shape_of
 
 MAX_CLASSES = 10
 
+_PRECISION = 1e-10
 _EACH = 4
 """Points of each class that stand for all: an entry of V holds at most four."""
 
@@ -133,6 +134,14 @@ def rescaling_like(moments: WidthMoments, depth: int) -> tuple[WidthMoments, flo
     given, scaled = moments._vertex[diagonal, diagonal], vertex[diagonal, diagonal]
     excess = np.divide(given, scaled, out=np.zeros_like(given), where=scaled > 0).max()
     return WidthMoments(kernel, np.zeros_like(kernel), vertex), float(excess)
+
+
+def rounding_of(moments: WidthMoments) -> WidthMoments:
+    """The same K, with noise as large as the error of the integrals in place of V, and no S."""
+    kernel, vertex = moments._kernel, moments._vertex
+    error = _PRECISION * max(abs(vertex).max(), kernel.max() ** 2)
+    noise = np.random.default_rng(0).normal(scale=error, size=vertex.shape)
+    return WidthMoments(kernel, np.zeros_like(kernel), noise)
 
 
 @cache

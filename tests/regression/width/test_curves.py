@@ -72,6 +72,21 @@ def test_within_that_range_a_missing_term_can_end_it_too():
     assert any("its error may exceed 0.05" in note for note in curve.notes)
 
 
+@pytest.mark.parametrize(
+    ("task", "network", "ridge"),
+    [
+        (fc.SyntheticTask(p=1), fc.Network(1), 1e-14),
+        (TASK, fc.Network(20, sigma_w2=0.5, sigma_b2=1), 1e-5),
+    ],
+    ids=["copies", "ordered phase"],
+)
+def test_a_term_that_rounding_would_decide_is_withheld(task, network, ridge):
+    curve = theory(task, network, ridge=ridge, sizes=[4], width=400)
+    assert np.isnan(curve.theory["1"]).all()
+    assert not curve.valid.any()
+    assert any("rounding would decide it" in note for note in curve.notes)
+
+
 @pytest.mark.parametrize("network", [fc.Network(1), fc.Network(1, "linear", sigma_b2=0.1)])
 def test_only_a_linear_network_without_biases_is_renormalised(network):
     curve = theory(TASK, network, sizes=[4], width=40)
