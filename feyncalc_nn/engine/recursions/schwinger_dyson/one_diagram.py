@@ -37,7 +37,7 @@ def in_sizes(diagram: Diagram) -> sympy.Expr | None:
     pieces = Pieces({kind for (_, field), kind in kinds.items() if field.symmetric})
 
     def network_of(number: int, vertex: Term) -> Network:
-        legs, classes = [], {}
+        legs, classes = [], dict[int, int]()
         for field, slots, own in vertex.legs:
             indices = [~members.index(s) if isinstance(s, Index) else s for s in slots]
             classes |= dict(zip(indices, map(sizes.index, own), strict=True))
@@ -51,7 +51,8 @@ def in_sizes(diagram: Diagram) -> sympy.Expr | None:
     with progress("lines of one diagram", len(lines)) as advance:
         for tail, head, line in lines:
             terms = line.inverse.terms if isinstance(line.inverse, Pairings) else [((), 1)]
-            ends, following = (kinds[head, line.head], kinds[tail, line.tail]), {}
+            ends = kinds[head, line.head], kinds[tail, line.tail]
+            following: dict[Network, Any] = {}
             for (network, value), (points, factor) in itertools.product(totals.items(), terms):
                 for made, closed in _joined(pieces, network, ends, points):
                     part = value * of.get(factor, 1)
