@@ -126,6 +126,10 @@ def committee_curve(
         notes += outcome.notes
         with noting(notes):
             _warn_if_unconverged(outcome, points, options.max_sweeps)
+    notes.append(
+        "The replica curve and its transition rest on an ansatz for the free energy: replica "
+        "symmetry and Gaussian residuals."
+    )
     axis = np.array(points if finite else loads)
     return Curve(settings, axis, theory, simulation=simulation, notes=tuple(notes), extras=extras)
 
