@@ -7,6 +7,7 @@ import pytest
 from support.matrix_models import MELONIC, QUARTIC, XBAR, H, T, X, a, i, k, l, mean, trace, wishart
 
 import feyncalc_nn as fc
+from feyncalc_nn.engine.diagrams.diagram import lines_of
 from feyncalc_nn.engine.export import report
 from feyncalc_nn.engine.export.drawing import layout
 from feyncalc_nn.engine.export.drawing.picture import sample
@@ -40,6 +41,21 @@ def test_a_line_has_a_strand_for_each_index(weight, observed, strands):
     for first, second in zip(strokes[::strands], strokes[1::strands], strict=True):
         gaps = np.abs(sample(first.points) - sample(second.points))
         assert 0.03 < gaps.min() <= gaps.max() < 0.08
+
+
+def test_a_random_matrix_arches_over_the_line_of_its_resolvent():
+    x = fc.Field("x")
+    xt = fc.Field("xt", response_to=x)
+    weight = -trace(H, 2) - xt[i] * (x[i] - H[i, k] * x[k] - 1)
+    diagrams = mean(weight, x[i], 4).terms[4].diagrams
+    assert len(diagrams) == 3
+    for diagram in diagrams:
+        drawn = layout.sketch(diagram)
+        assert {place.imag for place in drawn.places.values()} == {0}
+        for number, (tail, head, line) in enumerate(lines_of(diagram)):
+            curve = drawn.lines[number]
+            assert {curve[0], curve[-1]} == {drawn.places[tail], drawn.places[head]}
+            assert (sample(curve).imag.max() > 0.4) == (line.head == H)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

@@ -38,17 +38,21 @@ def sketch(diagram: Diagram) -> Sketch:
 def _graph(diagram: Diagram) -> Graph:
     owners = [owner for owner, _ in nodes_of(diagram)]
     groups = ([n for n, o in enumerate(owners) if o == owner] for owner in dict.fromkeys(owners))
+    lines = [line.propagator for line in lines_of(diagram)]
     return Graph(
         kinds=[role(node) for _, node in nodes_of(diagram)],
         lines=[(line.tail, line.head) for line in lines_of(diagram)],
         cumulants=[group for group in groups if len(group) > 1],
-        strands=max([1, *(line.propagator.head.rank for line in lines_of(diagram))]),
+        strands=max([1, *(line.head.rank for line in lines)]),
+        matrices=[n for n, line in enumerate(lines) if line.head.rank > 1 and not line.directed],
     )
 
 
 def _sketch(graph: Graph) -> Sketch:
     if strands.applies(graph):
         return strands.sketch(graph)
+    if rainbow := strands.rainbow(graph):
+        return rainbow
     from feyncalc_nn.engine.export.drawing import springs  # It imports networkx, which is slow.
 
     return springs.sketch(graph)

@@ -13,13 +13,15 @@ CLEARANCE = 0.22
 class Graph(NamedTuple):
     """The kind of each node, the propagators as (tail, head), and the nodes of each cumulant.
 
-    ``strands`` is the most that one propagator is drawn with.
+    ``strands`` is the most that one propagator is drawn with, and ``matrices`` has the numbers of
+    the undirected ones that have several.
     """
 
     kinds: Sequence[str]
     lines: Sequence[tuple[int, int]]
     cumulants: Sequence[Sequence[int]]
     strands: int = 1
+    matrices: Sequence[int] = ()
 
 
 @dataclass

@@ -67,6 +67,24 @@ def sketch(graph: Graph) -> Sketch:
     return drawn
 
 
+def rainbow(graph: Graph) -> Sketch | None:
+    """The same layout with the lines of matrices arching as the disorder does.
+
+    None unless the other lines form strands through every node, and no two arches share one.
+    """
+    arches = graph.matrices
+    others = [n for n in range(len(graph.lines)) if n not in arches]
+    feet = [graph.lines[n] for n in arches]
+    plain = graph._replace(lines=[graph.lines[n] for n in others], cumulants=feet)
+    covered = len(set(itertools.chain(*plain.lines))) == len(graph.kinds)
+    apart = len(set(itertools.chain(*feet))) == 2 * len(feet)
+    if graph.cumulants or not (covered and apart and applies(plain)):
+        return None
+    drawn = sketch(plain)
+    lines = {others[n]: curve for n, curve in drawn.lines.items()}
+    return Sketch(drawn.places, lines | dict(zip(arches, drawn.dashes, strict=True)))
+
+
 def _strands(graph: Graph) -> list[_Strand]:
     touching: dict[int, list[int]] = {node: [] for node in range(len(graph.kinds))}
     for line, ends in enumerate(graph.lines):
