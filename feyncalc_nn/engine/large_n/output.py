@@ -123,7 +123,7 @@ def save_family(
     notation = Notation(Latex(0), vocabulary(series.rules))
     sections: list[diagram_plot.Section] = []
     # From the top, so that an order that is too large is refused before any work is done.
-    for term in reversed(terms):
+    for term in (term for term in reversed(terms) if term.diagram_count):
         leading = family(term.order)
         entries = [
             (layout.of_diagram(d, notation), f"{term.order}.{number}: {statements.weight(d)}")
