@@ -59,12 +59,12 @@ class Regression:
             time=check_time(self.time),
         )
         if self.width is not None:
+            if self.stops_early:
+                raise InputError(WITH_WIDTH)
             vars(self)["width"] = self.perceptron.width
             self._check_bayesian()
 
     def _check_bayesian(self) -> None:
-        if self.stops_early:
-            raise InputError(WITH_WIDTH)
         if not self.ridge:
             raise InputError("with a width, ridge is the noise's variance, and must be positive")
         if self.label_noise:
@@ -141,6 +141,8 @@ def check_time(time: Any, name: str = "time") -> float:
     """A time from 0 to inf, which is the end of training."""
     if isinstance(time, Real) and time == math.inf:
         return math.inf
+    if isinstance(time, float) and not math.isfinite(time):
+        raise InputError(f"{name} must be a number from 0 to inf, not {time}")
     checked = _checks.real(name, time, minimum=0)
     if checked and not 1 / _FINITE_TIMES <= checked <= _FINITE_TIMES:
         bounds = f"{1 / _FINITE_TIMES:g} and {_FINITE_TIMES:g}"

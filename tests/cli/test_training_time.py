@@ -77,7 +77,28 @@ def test_a_pool_is_audited_at_each_time():
     ("arguments", "cause"),
     [
         (["curve", "--time", -1], "time must be at least 0, not -1"),
-        (["curve", "--time", "nan"], "time must be finite"),
+        (["curve", "--time", "nan"], "time must be a number from 0 to inf, not nan"),
+        (["curve", "--time", 1, "--width", 10], "time and width cannot be combined"),
+        (
+            [
+                "scan",
+                "--parameter",
+                "time",
+                "--values",
+                "1,inf",
+                "--size",
+                4,
+                "--width",
+                10,
+                "--depth",
+                1,
+            ],
+            "time and width cannot be combined",
+        ),
+        (
+            ["scan", "--parameter", "width", "--values", "10,20", "--size", 4, "--time", 1],
+            "time and width cannot be combined",
+        ),
         (
             ["curve", "--time", 1, "--observable", "posterior-variance", "--trials", 0],
             "posterior-variance has no meaning at a finite time",
@@ -90,3 +111,20 @@ def test_bad_input_is_refused_by_name(cli, arguments, cause):
     run = cli(*arguments)
     assert run.code == 2
     assert cause in " ".join(run.err.split())
+
+
+@pytest.mark.parametrize("values", [[0, math.inf], [0, 100], [0, 1e5, math.inf], [1e-4, math.inf]])
+def test_the_best_time_is_found_far_from_every_finite_value(values):
+    options = {"size": 50, "ridge": 0.01, "observable": "loss", "order": 0}
+    best = fc.scan(fc.SyntheticTask(0.6), parameter="time", values=values, **options).optimum
+    assert (best.at, best.value) == pytest.approx((0.704, 0.4434), abs=0.002)
+    assert best.interior
+
+
+def test_a_mixture_follows_its_simulation_and_names_its_pools_once():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], 50)
+    pool = fc.Pool(rng.normal(size=(100, 15)) + 0.7 * rng.normal(size=(2, 15))[labels], labels)
+    options = {"size": 20, "ridge": 0, "trials": 300, "memory": 2**22, "audit": False, "order": 0}
+    scan = fc.scan(fc.GaussianMixture.fit(pool), parameter="time", values=[0.1, 0.3], **options)
+    assert scan.theory["resummed"] == pytest.approx(scan.simulation.value, abs=0.02)
+    assert sum("drawn pools" in note for note in scan.notes) == 1

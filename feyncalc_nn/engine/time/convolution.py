@@ -16,6 +16,7 @@ import sympy
 
 from feyncalc_nn.engine.formulas.stable import StableFunction
 from feyncalc_nn.engine.time.transforms import inverse_laplace
+from feyncalc_nn.errors import InputError
 
 
 def convolution(t: numpy.ndarray, *decays: numpy.ndarray) -> numpy.ndarray:
@@ -56,6 +57,8 @@ class Convolution(StableFunction):
     @staticmethod
     def in_balls(arguments: Sequence[flint.arb]) -> flint.arb:
         t, *rates = arguments
+        if t < 0:
+            raise InputError(f"the time t must be at least 0, not {float(t):g}")
         generator = flint.arb_mat(len(rates), len(rates))
         for n, rate in enumerate(rates):
             generator[n, n] = -rate * t

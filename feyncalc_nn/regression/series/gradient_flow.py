@@ -55,6 +55,7 @@ _GLOSSARY = {
     _GAP: GlossaryEntry("c", "diagonal less off-diagonal entry of the mean kernel"),
     _EIGENVALUE: GlossaryEntry(r"\lambda", "eigenvalue of the mean kernel on (1, …, 1)"),
 }
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 Poles = tuple[tuple[int, int], ...]
 """The powers (j, k) of s + c and s + λ, for each Laplace variable."""
@@ -135,7 +136,10 @@ class SumInTime(DiagramSum):
         glossary = {**structure_of(self.model.blocks).glossary, **_GLOSSARY}
         for (j, k), name in names.items():
             abbreviations[name] = Convolution(time, 0, *[_GAP] * j, *[_EIGENVALUE] * k)
-            below = [f"(s + {x})" + f"^{n}" * (n > 1) for x, n in (("c", j), ("λ", k)) if n]
+            powers = (
+                (x, str(n).translate(_RAISED) * (n > 1)) for x, n in (("c", j), ("λ", k)) if n
+            )
+            below = [f"(s + {x}){power}" for x, power in powers]
             meaning = f"inverse Laplace transform of 1/(s {' '.join(below)})"
             glossary[name] = GlossaryEntry(f"E_{{{j},{k}}}", meaning)
         context = Context((size,), grouping, glossary, {*reducer.symbols, time} - {*LAPLACE})

@@ -6,12 +6,20 @@ They are solved at the nodes of one contour, which serves up to four decades of 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from feyncalc_nn._arrays import Floats
-from feyncalc_nn.regression.cavity.curve import add_sample, cavity_curve, settings_of, solve_sizes
+from feyncalc_nn.regression.cavity.curve import (
+    AT_PEAK,
+    NEAR_PEAK,
+    add_sample,
+    cavity_curve,
+    settings_of,
+    solve_sizes,
+)
 from feyncalc_nn.regression.cavity.ladder import Cavity, NoSolution, per_site
 from feyncalc_nn.regression.cavity.observables import Predictions
 from feyncalc_nn.regression.cavity.report import CavityCurve, SizeRecord, report
@@ -32,6 +40,7 @@ _POOL_TOLERANCE, _POOL_FREE_TOLERANCE = 1e-4, 1e-7
 """The relative error of the rule on any one mode."""
 _WITHOUT_LADDER = ("mean", "training-variance")
 """These need no variance at each site."""
+_DIVERGES = "at so long a time the variance diverges, as this is the interpolation peak"
 
 Counts = tuple[int, ...]
 
@@ -66,38 +75,65 @@ def curves_in_time(
         return curves
     pools = pools_for(regression.task, memory, EFFORT)
     tolerance = _POOL_TOLERANCE if pools else _POOL_FREE_TOLERANCE
-    windows = [(window, hyperbola(window, tolerance)) for window in _windows(running)]
+    rule_for = cache(lambda window: hyperbola(np.array(window), tolerance))
     records: dict[tuple[float, Counts], SizeRecord] = {}
 
     def add(solver: Solver, point: SizeRecord) -> None:
-        for window, rule in windows:
-            fresh = {time: SizeRecord(point.counts, point.plan) for time in window}
-            own = [records.setdefault((time, point.counts), fresh[time]) for time in window]
+        fresh = {time: SizeRecord(point.counts, point.plan) for time in running}
+        own = {time: records.setdefault((time, point.counts), fresh[time]) for time in running}
+        for window in _windows(running):
+            # A time without an answer must not choose the contour, and so spoil those before it.
+            while window and (cause := _obstacle(solver, point.counts, observable, window[-1])):
+                own[window.pop()].refusal = cause
+            if not window:
+                continue
+            rule = rule_for(tuple(window))
             try:
-                found = _measure(solver, point.counts, observable, window, rule)
-                for record, sample in zip(own, found, strict=True):
-                    add_sample(record, *sample)
-            except NoSolution as cause:
-                for record in own:
-                    record.refusal = str(cause)
+                found = _measure(solver, point.counts, observable, np.array(window), rule)
+                for time, sample in zip(window, found, strict=True):
+                    add_sample(own[time], *sample)
+            except NoSolution as failure:
+                for time in window:
+                    own[time].refusal = str(failure)
 
     points = solve_sizes(regression, pools, sizes, seed, memory, add)
-    for window, rule in windows:
-        for time in window.tolist():
+    for window in _windows(running):
+        nodes = len(rule_for(tuple(window)).nodes)
+        # A node costs about three static solutions, and a pair of nodes a quarter of one.
+        repeats = nodes * (3 + nodes / 4 * (observable != "mean"))
+        for time in window:
             at = {n: x if x.refusal else records[time, x.counts] for n, x in points.items()}
             curve = report(pools, at, sizes, observable, settings_of(pools, seed, memory))
-            # A node costs about three static solutions, and a pair of nodes a quarter of one.
-            repeats = len(rule.nodes) * (3 + len(rule.nodes) / 4 * (observable != "mean"))
             curves[time] = replace(curve, work=round(curve.work * repeats / len(window)))
-    return curves
+    # The notes bound the error from subsampling, so those of the worst time hold for all.
+    worst = max((curves[time] for time in running), key=lambda curve: curve.pool_error.max())
+    shared = [note for note in worst.notes if note not in worst.warnings]
+    return curves | {t: replace(curves[t], notes=(*shared, *curves[t].warnings)) for t in running}
 
 
-def _windows(times: list[float]) -> Iterator[Floats]:
+def _obstacle(solver: Solver, counts: Counts, observable: str, time: float) -> str | None:
+    """Why there is no value at this time: the static fit that it resembles has none."""
+    if not time:
+        return None
+    static = solver.with_ridge(solver.given_ridge + 1 / time)
+    if static.is_ridgeless:
+        return "the time is so long that rounding decides; use the time inf"
+    if (distance := static.distance_to_peak(counts)) < AT_PEAK:
+        return _DIVERGES
+    try:
+        if distance < NEAR_PEAK:
+            static.measure(counts, {observable})
+    except NoSolution:
+        return _DIVERGES
+    return None
+
+
+def _windows(times: list[float]) -> Iterator[list[float]]:
     """Ascending times in groups of about equal span. The time 0 joins the first."""
     logs = np.log([time or min(filter(None, times), default=1) for time in times])
     count = max(math.ceil(np.ptp(logs) / math.log(WIDEST_SPAN) - 1e-9), 1)
     places = np.digitize(logs, np.linspace(logs[0], logs[-1], count + 1)[1:-1])
-    return (np.array(times)[places == place] for place in np.unique(places))
+    return (np.array(times)[places == place].tolist() for place in np.unique(places))
 
 
 def _measure(
@@ -107,8 +143,6 @@ def _measure(
     # In what it has learnt, the flow at the time t resembles the static fit at the ridge + 1/t.
     rates = 1 / np.where(times > 0, times, times[times > 0].min(initial=1))
     alike = [solver.with_ridge(solver.given_ridge + rate) for rate in rates]
-    if alike[-1].is_ridgeless:
-        raise NoSolution("the time is so long that rounding decides; use the time inf")
     ridges = (solver.given_ridge + rule.nodes) / solver.scale
     tallies = [solver.start_tally({observable}) for _ in times]
     for tested in [{}] if observable == "training-loss" else solver.test_groups():

@@ -9,10 +9,10 @@ from scipy.interpolate import CubicSpline
 from feyncalc_nn._arrays import Floats
 
 _NO_GAIN = 1e-4
-"""A gain of less than this share over the last time is within the error of the contour rule."""
-_OPEN_END = 100
-"""How far from the nearest other time the search goes towards 0 or inf."""
-_PER_DECADE, _INTERPOLATED = 8, 4001
+"""A gain of less than this share is within the error of the contour rule."""
+_STRIDE, _MORE_STRIDES = 100, 3
+"""The search goes towards 0 or inf by this factor, and further while it is not yet uphill."""
+_PER_DECADE, _MOST_SAMPLES, _INTERPOLATED = 8, 100, 4001
 
 
 def best_time(
@@ -25,24 +25,44 @@ def best_time(
 
     Many times cost hardly more than one, so all are evaluated at once, and interpolated in log t.
     """
-    costs = cost(values)
-    best = int(np.argmin(costs))
+    best = int(np.argmin(cost(values)))
     around = grid[max(best - 1, 0) : best + 2]
-    found = [(grid[best], values[best])]
-    if len(inner := around[(around > 0) & (around < np.inf)]):
-        low = around[0] or inner[0] / _OPEN_END
-        high = around[-1] if around[-1] < np.inf else inner[-1] * _OPEN_END
-        times = np.geomspace(low, high, max(round(_PER_DECADE * np.log10(high / low)), 7))
-        sampled = np.array(evaluate(times.tolist()))
-        if (known := np.isfinite(sampled)).sum() > 1:
-            times, sampled = times[known], sampled[known]
-            fine = np.geomspace(times[0], times[-1], _INTERPOLATED)
-            # Rounding must not take a loss or an error out of its range.
-            smooth = CubicSpline(np.log(times), sampled)(np.log(fine))
-            smooth = smooth.clip(0 if sampled.min() >= 0 else None, np.inf)
-            if 0 < (least := int(np.argmin(cost(smooth)))) < len(fine) - 1:
-                found.append((fine[least], smooth[least]))
-    time, value = min(found, key=lambda pair: cost(pair[1]))
-    if costs[-1] <= cost(value) + _NO_GAIN * abs(value):
+    inner = around[(around > 0) & (around < np.inf)].tolist() or [1.0]
+    samples: dict[float, float] = {}
+
+    def sample(*ends: float) -> None:
+        count = np.clip(round(_PER_DECADE * np.ptp(np.log10(ends))), 7, _MOST_SAMPLES)
+        times = [t for t in np.geomspace(*ends, count).tolist() if t not in samples]
+        samples.update(zip(times, evaluate(times), strict=True))
+
+    def beats(value: float, other: float) -> bool:
+        return bool(cost(other) > cost(value) + _NO_GAIN * abs(value))
+
+    open_ends = {
+        0: 1 / _STRIDE if around[0] == 0 else 1,
+        -1: _STRIDE if around[-1] == np.inf else 1,
+    }
+    sample(*(inner[end] * stride for end, stride in open_ends.items()))
+    for end, stride in open_ends.items():
+        for _ in range(_MORE_STRIDES * (stride != 1)):
+            edge = sorted(samples)[end]
+            last = samples[edge]
+            arrived = abs(last - values[end]) <= _NO_GAIN * np.nanmax(abs(values))
+            if arrived or np.isnan(last) or any(beats(x, last) for x in samples.values()):
+                break
+            sample(edge, edge * stride)
+
+    time, value = grid[best], values[best]
+    if len(times := sorted(t for t, x in samples.items() if np.isfinite(x))) > 1:
+        sampled = np.array([samples[t] for t in times])
+        fine = np.geomspace(times[0], times[-1], _INTERPOLATED)
+        # Rounding must not take a loss or an error out of its range.
+        smooth = CubicSpline(np.log(times), sampled)(np.log(fine))
+        smooth = smooth.clip(0 if sampled.min() >= 0 else None, np.inf)
+        least = int(np.argmin(cost(smooth)))
+        is_minimum = 0 < least < len(fine) - 1 and cost(smooth[least]) < cost(value)
+        if is_minimum or beats(smooth[least], value):
+            time, value = fine[least], smooth[least]
+    if not beats(value, values[-1]):
         time, value = grid[-1], values[-1]
     return float(time), float(value)

@@ -98,3 +98,8 @@ def test_time_is_a_switch_for_the_built_in_action():
         fc.derive(time=0.5)
     with pytest.raises(fc.InputError, match="time brings its own action"):
         fc.derive(action=fc.msrdj_action(), time=True)
+
+
+def test_a_formula_refuses_a_negative_time():
+    with pytest.raises(fc.InputError, match="the time t must be at least 0, not -1"):
+        in_time("mean").total()(**POINT, t=[1, -1])

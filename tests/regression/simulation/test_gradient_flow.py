@@ -84,7 +84,8 @@ def test_a_checkpoint_belongs_to_its_time(tmp_path):
     ("options", "cause"),
     [
         ({"time": -1}, "time must be at least 0, not -1"),
-        ({"time": np.nan}, "time must be finite"),
+        ({"time": np.nan}, "time must be a number from 0 to inf, not nan"),
+        ({"time": -np.inf}, "time must be a number from 0 to inf, not -inf"),
         ({"time": 1e200}, "time must be 0, inf, or between"),
         ({"time": 1, "observable": "posterior-variance"}, "no meaning at a finite time"),
         ({"time": 1e15}, "time 1e.15 is too long"),

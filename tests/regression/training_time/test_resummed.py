@@ -115,3 +115,25 @@ def test_a_short_time_keeps_its_digits_beside_long_ones(pool):
     shared = resummed(regression, "variance", 30, [1e-6, 1e-2, 10])
     alone = [resummed(regression, "variance", 30, [time])[0] for time in (1e-6, 1e-2, 10)]
     assert shared == pytest.approx(alone, rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize("on_pool", [False, True])
+def test_a_time_at_which_the_peak_diverges_has_no_value_and_spoils_no_other(on_pool):
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], 50)
+    inputs = rng.normal(size=(100, 15)) + 0.4 * rng.normal(size=(2, 15))[labels]
+    task, size = (fc.Pool(inputs, labels), 14) if on_pool else (fc.SyntheticTask(0.6, 50), 50)
+    regression = Regression(task, fc.Network(), 0.0)
+    early, *late = resummed(regression, "loss", size, [30, 1e5, 1e9])
+    assert np.isnan(late).all()
+    beside_late = resummed(regression, "loss", size, [30, 1e5])[0]
+    assert [early, beside_late] == pytest.approx([*resummed(regression, "loss", size, [30])] * 2)
+
+
+@pytest.mark.parametrize("observable", ["variance", "training-variance"])
+def test_the_variance_and_its_parts_follow_the_simulation_of_an_ntk(pool, observable):
+    task = pool.replace(targets=[1, -2, 0.5], fractions=[0.5, 0.3, 0.2], test_class=1)
+    regression, times = Regression(task, fc.Network(2, "relu", kernel="ntk"), 0.01), [0.2, 3]
+    cases = [replace(regression, time=time) for time in times]
+    runs = Simulator(cases, [30], observable, Schedule(1000, 0, 1)).run()
+    for value, run in zip(resummed(regression, observable, 30, times), runs, strict=True):
+        assert abs(value - run.value[0]) < 0.05 * value + 3 * run.error[0]
