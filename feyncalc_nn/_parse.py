@@ -29,7 +29,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 """The usual functions. Γ and B are left out, since ``gamma(a + b)`` is more often a product."""
 
-_TYPOGRAPHY = str.maketrans({"^": "**", "−": "-", "·": "*", "⋅": "*", "×": "*"})
+_TYPOGRAPHY = str.maketrans({"^": "**", "−": "-", "–": "-", "·": "*", "⋅": "*", "×": "*"})
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,

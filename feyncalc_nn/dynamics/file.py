@@ -50,7 +50,7 @@ def load_model(path: _files.PathLike, values: Table | None = None) -> Langevin:
 
 
 def _parsed(text: str) -> dict[str, Any]:
-    lines = text.splitlines()
+    lines = text.replace("\N{NO-BREAK SPACE}", " ").splitlines()
     try:
         return tomllib.loads("\n".join([*lines, ""]))
     except tomllib.TOMLDecodeError as error:

@@ -62,7 +62,7 @@ class Reader:
         return expression
 
     def _read(self, given: Any, fields: Sequence[sympy.Symbol]) -> sympy.Expr:
-        if isinstance(given, str):
+        if isinstance(given, str) and given.strip():
             for call in re.finditer(r"(\w+)\s*[(\[]\s*t\b\s*([^)\]]*)[)\]]", given):
                 if any(field.name == call[1] for field in fields):
                     plain = f"write {call[1]} for {call[0]}"

@@ -31,8 +31,9 @@ def loaded(tmp_path, content):
         CUBIC.replace("-m*x - g*x**3", "−m·x − g·x³"),
         CUBIC.replace('x = "2*T"', '"x, x" = "2*T"').replace("**", "^"),
         ("# Größe\n" + CUBIC).encode("cp1252"),
+        CUBIC.replace(" ", "\N{NO-BREAK SPACE}").replace("-", "\N{EN DASH}"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
     assert loaded(tmp_path, content).moment("x**2").terms[1].expression == -3 * g * T**2 / m**3
@@ -62,6 +63,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
         ("[noise]", 'expand = "g"\n[noise]', "expand must stand at the top"),
         ("[noise]", "format = 1\n[noise]", "format must stand at the top"),
         ("[drift]", "format = 2\n[delays]", "has format 2; this version reads format 1"),
+        ('"2*T"', '""', "noise of x: it must be a number or a formula"),
         ('"2*T"', "2*T", "line 8.*straight quotes"),
         ('"2*T"', '"2*T"\n[values]\nM = 1', "M has a value, but is no parameter"),
         ('"2*T"', '"2*T"\n[values]\nm = nan', "not real and finite"),
