@@ -46,7 +46,7 @@ class Events:
             x, passed = self._next(x, np.minimum(left, self.ahead))
             left -= passed
             due = np.flatnonzero(left <= 0)
-            samples[following[due], 0, :, active[due]] = x[np.ix_(fields, due)].T
+            samples[following[due], 0, :, active[due]] = x[:, due][list(fields)].T
             following[due] += 1
             left[due] = gaps[following[due]]
             if not (going := following < len(times)).all():
