@@ -54,7 +54,8 @@ def functions(curves: Curves, at: np.ndarray, simulation: Simulated | None, labe
     parts: dict[str, Any] = {"": np.real}
     if np.iscomplexobj(sums.terms):
         parts = {"Re ": np.real, "Im ": np.imag}
-    figure, dots = column.ColumnFigure(), {"marker": "_"} if len(grid) == 1 else {}
+    figure = column.ColumnFigure()
+    dots: dict[str, Any] = {"marker": "_"} if len(grid) == 1 else {}
     with column.panels(figure, *[1.0 + 1.0 / len(parts)] * len(parts)) as panels:
         for ax, (prefix, part) in zip(panels, parts.items(), strict=True):
             totals = part(sums.terms.cumsum(axis=0))
