@@ -27,7 +27,7 @@ import feyncalc_nn as fc
 TIMES = [*np.geomspace(0.1, 1000, 9), math.inf]
 FINE_TIMES = np.geomspace(0.03, 3000, 31)
 """Among these and the others, the least simulated loss is sought."""
-TRIALS = {20: 2000, 50: 1000, 100: 400, 200: 150}
+TRIALS = {20: 2000, 50: 1000, 100: 400, 200: 300}
 KERNELS = {
     "linear": fc.Network(),
     "erf": fc.Network(2, "erf", sigma_w2=1.5),
@@ -37,6 +37,7 @@ TARGETS = {"mean": 0.01, "loss": 0.05, "regret": 0.02, "error": math.nan}
 """The loss and the regret are relative. The error has no target."""
 RIDGE = 0.001
 TEST_POINTS = 100
+"""For each class of a pool. The synthetic task draws five for each training point."""
 EVERY_CLASS = {"targets": "one-hot", "test_class": "all"}
 
 
@@ -75,9 +76,9 @@ def draws(case: Case) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         table = kernel.kernel_map(np.linspace(-1, 1, 2 * task.dim + 1), 1, 1)
         for _ in range(TRIALS[case.size]):
             train = np.vstack([task.sample(rng, c, n) for c, n in enumerate(counts)])
-            tests = task.sample(rng, 0, TEST_POINTS)
+            tests = task.sample(rng, 0, 5 * case.size)
             inner, cross = (table[(x @ train.T).astype(int) + task.dim] for x in (train, tests))
-            yield inner, cross, np.zeros(TEST_POINTS, int)
+            yield inner, cross, np.zeros(len(tests), int)
         return
     gram, tested = kernel.gram(task.inputs), len(counts) if task.targets == "one-hot" else 1
     # The classes are equally large, so each test point has the same weight.

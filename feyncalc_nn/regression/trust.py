@@ -32,7 +32,7 @@ POSTERIOR_TOLERANCE = 0.02
 GROSS = 5
 """So many tolerances must be ruled out by three standard errors."""
 REGRESSION_LOSS_TOLERANCE = 0.05
-"""A continuous or one-hot loss must be within this share, by two standard errors."""
+"""A continuous, one-hot or early-stopped loss must be within this share, by two standard errors."""
 SLACK = 0.5
 """The standard errors by which a measured gap may exceed the tolerance."""
 DECISIVE_TRIALS = 200
@@ -47,6 +47,7 @@ class Standard:
     theory: Floats
     observable: str
     task: Task
+    stops_early: bool = False
 
     @property
     def tolerance(self) -> Floats:
@@ -66,15 +67,35 @@ class Standard:
     def confirmed(self, found: Estimate, slack: float = SLACK) -> Flags:
         gap, error, tolerance = abs(found.value - self.theory), found.error, self.tolerance
         close = (gap <= tolerance + slack * error) & (gap + 3 * error <= GROSS * tolerance)
-        if self.observable == "loss" and isinstance(self.task.targets, str):
-            close &= gap + 2 * error <= REGRESSION_LOSS_TOLERANCE * found.value
+        if self.observable == "loss" and (self.stops_early or isinstance(self.task.targets, str)):
+            close &= self.within_share(found)
         return close
+
+    def within_share(self, found: Estimate, errors: float = 2) -> Flags:
+        gap = abs(found.value - self.theory)
+        return gap + errors * found.error <= REGRESSION_LOSS_TOLERANCE * found.value
 
     def settled(self, found: Estimate) -> Flags:
         """Where more trials would hardly change the verdict."""
         clear = self.confirmed(found, slack=-2.5) | (found.error <= self.tolerance / 12)
         enough = (found.trials or 0) >= DECISIVE_TRIALS
         return (enough & (clear | self.refuted(found))) | np.isnan(self.theory)
+
+
+class SyntheticStandard(Standard):
+    """For the synthetic task's loss in time, which stands unless trials speak against it.
+
+    Late in training the fit follows pixels that few training points have flipped, and the theory
+    can be off by 20%. That takes a small training set, which is cheap to simulate.
+    """
+
+    def confirmed(self, found: Estimate, slack: float = SLACK) -> Flags:
+        differs = abs(found.value - self.theory) > 3 * found.error + _ROUNDING
+        return ~self.refuted(found) & (self.within_share(found) | ~differs)
+
+    def settled(self, found: Estimate) -> Flags:
+        clear = self.within_share(found, 3) | ~self.within_share(found, -2) | self.refuted(found)
+        return (clear & ((found.trials or 0) >= DECISIVE_TRIALS)) | np.isnan(self.theory)
 
 
 @dataclass(frozen=True)
@@ -135,14 +156,16 @@ def judge(
     memory: int,
 ) -> Verdict:
     """Compare each regression's cavity curve with the simulation, and audit what is left open."""
-    standard = Standard(
-        np.concatenate([c.value for c in cavities]), observable, regressions[0].task
-    )
+    needs_evidence = any(map(needs_audit, regressions))
+    loss_in_time = observable == "loss" and any(r.stops_early for r in regressions)
+    kind = SyntheticStandard if loss_in_time and not needs_evidence else Standard
+    theory = np.concatenate([cavity.value for cavity in cavities])
+    standard = kind(theory, observable, regressions[0].task, loss_in_time)
     nothing = np.full(len(standard.theory), np.nan)
     evidence = simulation or Estimate(nothing, nothing)
     doubted = np.concatenate([cavity.doubted for cavity in cavities]) | np.isnan(standard.theory)
     trusted = ~doubted & ~standard.refuted(evidence)
-    if not any(map(needs_audit, regressions)):
+    if not (needs_evidence or loss_in_time):
         return Verdict(standard, trusted, evidence, None, None)
 
     audited, obstacle = None, None
@@ -174,7 +197,7 @@ def _audited(audit: Audit, standard: Standard, sizes: Sequence[int]) -> Floats:
     found = np.full((3, *theory.shape), np.nan)
     found[2] = 0
     for done, size in enumerate(audit.sizes):
-        own = Standard(theory[:, sizes.index(size)], standard.observable, standard.task)
+        own = replace(standard, theory=theory[:, sizes.index(size)])
 
         def settled(tally: Tally, own: Standard = own) -> bool:
             so_far = Estimate(tally.value[:, 0], tally.error[:, 0], int(tally.count.min()))

@@ -128,3 +128,17 @@ def test_a_mixture_follows_its_simulation_and_names_its_pools_once():
     scan = fc.scan(fc.GaussianMixture.fit(pool), parameter="time", values=[0.1, 0.3], **options)
     assert scan.theory["resummed"] == pytest.approx(scan.simulation.value, abs=0.02)
     assert sum("drawn pools" in note for note in scan.notes) == 1
+
+
+@pytest.mark.parametrize(("p", "size"), [(0.8, 35), (0.9, 70)])
+def test_a_late_synthetic_loss_that_is_off_by_over_five_percent_is_not_trusted(p, size):
+    # Few training points have flipped any one pixel. The theory is off by 9% and by 20%.
+    options = {"values": [3, 1000], "size": size, "ridge": 0.001, "observable": "loss", "order": 0}
+    scan = fc.scan(fc.SyntheticTask(p), parameter="time", **options)
+    assert scan.trusted.tolist() == [True, False]
+    assert any("not trusted at time = 1000" in note for note in scan.notes)
+
+
+def test_a_synthetic_size_that_cannot_be_simulated_stays_trusted():
+    options = {"sizes": [10**9], "observable": "loss", "time": 1, "trials": 0, "order": 0}
+    assert fc.learning_curve(fc.SyntheticTask(), **options).trusted.all()
