@@ -1,6 +1,5 @@
 """``feyncalc-nn derive``: the closed form of an observable, order by order."""
 
-import shutil
 import sys
 import warnings
 from pathlib import Path
@@ -12,8 +11,6 @@ import feyncalc_nn as fc
 from feyncalc_nn import _checks
 from feyncalc_nn.cli.common import JsonFlag, print_json
 from feyncalc_nn.errors import InputError, ReliabilityWarning
-
-_NARROWEST, _WIDEST = 60, 100
 
 
 def _file(text: str) -> Any:
@@ -85,7 +82,7 @@ def command(
     """
     from feyncalc_nn.cli.derive_files import Files
     from feyncalc_nn.engine.export.derivation_json import record
-    from feyncalc_nn.engine.export.derivation_text import as_text
+    from feyncalc_nn.engine.export.derivation_text import as_text, terminal_width
     from feyncalc_nn.engine.export.typeset.contents import Contents
     from feyncalc_nn.engine.export.typeset.dialects import Latex
     from feyncalc_nn.engine.formulas.asymptotics import MAX_DEPTH
@@ -120,8 +117,7 @@ def command(
         if as_json:
             print_json(record(contents))
         else:
-            columns = shutil.get_terminal_size().columns
-            print(as_text(contents, min(max(columns, _NARROWEST), _WIDEST)))
+            print(as_text(contents, terminal_width()))
         sys.stdout.flush()
         for note in derivation.notes:
             warnings.warn(note, ReliabilityWarning, stacklevel=1)

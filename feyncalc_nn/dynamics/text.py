@@ -1,6 +1,5 @@
 """An evaluation as plain text for a terminal."""
 
-import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from feyncalc_nn.dynamics.equations import Equations
 from feyncalc_nn.dynamics.quantity import Quantity
 from feyncalc_nn.dynamics.simulation.run import Simulated
 from feyncalc_nn.dynamics.sums import Sums
+from feyncalc_nn.engine.export.derivation_text import terminal_width
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Plain
 from feyncalc_nn.engine.export.typeset.notation import Notation
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
@@ -30,7 +30,7 @@ def as_text(
     simulation: Simulated | None,
     notes: Sequence[str],
 ) -> str:
-    width = min(max(shutil.get_terminal_size().columns, 60), 100)
+    width = terminal_width()
     title = f"{derivation.observable.name} through order {len(derivation.terms) - 1}"
     title += f" in {equations.expand}" * (equations.expand is not None)
     if values := ", ".join(f"{symbol} = {value}" for symbol, value in equations.values.items()):

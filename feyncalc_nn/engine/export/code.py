@@ -5,16 +5,14 @@ import keyword
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import sympy
-from sympy.printing.codeprinter import CodePrinter, PrintMethodNotImplementedError
-from sympy.printing.mathematica import MCodePrinter
-from sympy.printing.numpy import NumPyPrinter
 
 from feyncalc_nn import __version__
 from feyncalc_nn._text import printable
+from feyncalc_nn.engine.export.printers import PYTHON_GLOBALS, Mathematica, Names, Python
 from feyncalc_nn.engine.export.typeset import statements
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm, definitions_of
 from feyncalc_nn.engine.formulas.stable import StableFunction
@@ -22,37 +20,7 @@ from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.errors import InputError
 
 _COLUMNS = 96
-_MAX_CHAINED = 100
-"""Python's compiler recurses once for each + in a chain, so longer sums are calls of sum."""
-_PYTHON_NAMES = {*keyword.kwlist, "numpy", "math", "sum", "abs", "others", "shape", "result"}
-
-Names = Mapping[sympy.Symbol, str]
-
-
-class _Renaming(CodePrinter):
-    """Prints symbols by the given names, and raises at a function that it does not know."""
-
-    def __init__(self, names: Names) -> None:
-        super().__init__({"strict": True})
-        self.names = names
-
-    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
-        return self.names[symbol]
-
-
-class _NumPy(_Renaming, NumPyPrinter):
-    def _print_Add(self, expr: sympy.Expr, order: Any = None) -> str:
-        if len(expr.args) <= _MAX_CHAINED:
-            return str(super()._print_Add(expr, order))
-        return f"sum([{', '.join(map(self._print, expr.as_ordered_terms()))}])"
-
-    def _module_format(self, fqn: str, register: bool = True) -> str:
-        """Functions that NumPy lacks, such as erf, come from math and take only scalars."""
-        return f"numpy.vectorize({fqn})" if fqn.startswith("math.") else fqn
-
-
-class _Mathematica(_Renaming, MCodePrinter):
-    pass
+_PYTHON_NAMES = {*keyword.kwlist, *PYTHON_GLOBALS, "__debug__", "others", "shape", "result"}
 
 
 def numpy_code(form: ClosedForm, name: str) -> str:
@@ -113,14 +81,14 @@ def _python_module(parts: list[tuple[str, str, ClosedForm]]) -> str:
 
 def _function(form: ClosedForm, name: str, title: str) -> str:
     names = _distinct([form], _python_name, {*_PYTHON_NAMES, *_helpers([form])}, "_")
-    printer, arguments = _NumPy(names), [names[symbol] for symbol in form.symbols]
+    printer, arguments = Python(names), [names[symbol] for symbol in form.symbols]
 
     def assignment(target: str, expression: sympy.Expr) -> str:
         if isinstance(expression, StableFunction):
-            listed = ", ".join(_printed(printer, part, "NumPy") for part in expression.args)
+            listed = ", ".join(printer.text(part) for part in expression.args)
             text = f"{expression.in_floats.__name__}({listed})"
         else:
-            text = _printed(printer, expression, "NumPy")
+            text = printer.text(expression)
         if len(target) + len(text) + 7 <= _COLUMNS:
             return f"{target} = {text}"
         return f"{target} = (\n{_wrapped(text, '    ', _COLUMNS - 4)}\n)"
@@ -135,10 +103,16 @@ def _function(form: ClosedForm, name: str, title: str) -> str:
     shapes = ", ".join([*arguments, "*others.values()"])
     body = [
         *(f"# {line}" for comment in comments for line in comment),
-        # Floats, because powers of an integer array overflow without a word.
-        *(f"{a} = numpy.asarray({a}, dtype=float)" for a in arguments),
+        # Floats, because powers of an integer array overflow without a word. No built-in function
+        # is called here, since a symbol may have its name.
+        *(
+            f'{a} = numpy.asarray({a}, "complex" if numpy.iscomplexobj({a}) else "float")'
+            for a in arguments
+        ),
         _wrapped(
-            f"shape = numpy.broadcast_shapes(*map(numpy.shape, [{shapes}]))", "", _COLUMNS - 4
+            f"shape = numpy.broadcast_shapes(*[numpy.shape(x) for x in [{shapes}]])",
+            "",
+            _COLUMNS - 4,
         ),
         *(assignment(names[symbol], value) for symbol, value in definitions_of(form).items()),
         assignment("result", form.compact),
@@ -150,12 +124,11 @@ def _function(form: ClosedForm, name: str, title: str) -> str:
 
 def _module(form: ClosedForm, names: Names) -> str:
     """One expression. Its outer brackets keep Mathematica reading past the end of a line."""
-    printer = _Mathematica(names)
+    printer = Mathematica(names)
     steps = [
-        f"{names[symbol]} = {_printed(printer, value, 'Mathematica')};"
-        for symbol, value in form.abbreviations.items()
+        f"{names[symbol]} = {printer.text(value)};" for symbol, value in form.abbreviations.items()
     ]
-    formula = _printed(printer, form.compact, "Mathematica")
+    formula = printer.text(form.compact)
     if not steps:
         return formula if len(formula) <= _COLUMNS else _wrapped(f"({formula})", "", _COLUMNS)
     local = ", ".join(names[symbol] for symbol in form.abbreviations)
@@ -171,16 +144,6 @@ def _renamings(names: Names) -> str:
 def _comment(text: str) -> str:
     harmless = printable(text).replace("(*", "( *").replace("*)", "* )")
     return _wrapped(f"(* {harmless} *)", "", _COLUMNS)
-
-
-def _printed(printer: Any, expression: sympy.Expr, language: str) -> str:
-    try:
-        return str(printer.doprint(expression))
-    except PrintMethodNotImplementedError:
-        functions = ", ".join(sorted({str(f.func) for f in expression.atoms(sympy.Function)}))
-        raise InputError(
-            f"{language} lacks a function that the formula holds: {functions}"
-        ) from None
 
 
 def _wrapped(text: str, indent: str, columns: int) -> str:

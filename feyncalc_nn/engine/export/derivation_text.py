@@ -1,17 +1,41 @@
 """A derivation as plain text for a terminal."""
 
+import shutil
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from feyncalc_nn.engine.diagrams.diagram import is_static
 from feyncalc_nn.engine.export.typeset import indexed, statements
 from feyncalc_nn.engine.export.typeset.contents import Contents
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Plain
 from feyncalc_nn.engine.export.typeset.notation import Notation
+from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
-from feyncalc_nn.engine.series.derivation import SeriesTerm
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm
+from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
 
+_NARROWEST, _WIDEST = 60, 100
 _KEPT_SPACE = "\N{NO-BREAK SPACE}"
+
+
+def terminal_width() -> int:
+    return min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
+
+
+def text(item: Derivation | SeriesTerm | LargeSize) -> str:
+    """What ``print`` shows: the layout of ``feyncalc-nn derive``, or the item's part of it."""
+    if isinstance(item, Derivation):
+        return as_text(Contents(item), terminal_width())
+    notation = Notation(Plain(terminal_width()), vocabulary(item))
+    if isinstance(item, SeriesTerm):
+        return "\n\n".join([*_term(item, None, notation), *_where([item.closed_form], notation)])
+    caveat = f"\n  ({item.caveat})" if item.caveat else ""
+    return _at_large_size("", item, notation) + caveat
+
+
+def _where(forms: Iterable[ClosedForm], notation: Notation) -> Iterator[str]:
+    if abbreviations := statements.abbreviations(forms, notation):
+        yield "Abbreviations\n" + notation.dialect.display(abbreviations)
 
 
 def as_text(contents: Contents, width: int = 80) -> str:
@@ -24,9 +48,8 @@ def as_text(contents: Contents, width: int = 80) -> str:
         blocks += _pruned(term, notation) if contents.pruned else []
     if contents.limits_left_out:
         blocks.append(textwrap.fill(statements.LIMITS_LEFT_OUT, width))
-    if abbreviations := statements.abbreviations(contents.forms, notation):
-        blocks.append("Abbreviations\n" + notation.dialect.display(abbreviations))
-    legend = {symbol.name: meaning for symbol, meaning in contents.legend.items()}
+    blocks += _where(contents.forms, notation)
+    legend = {notation.symbols[symbol]: meaning for symbol, meaning in contents.legend.items()}
     margin = max(map(len, legend), default=0)
     rows = (_hanging(f"  {name:<{margin}}  ", text, width) for name, text in legend.items())
     return "\n\n".join([*blocks, "\n".join(["Symbols", *rows])] if legend else blocks)
@@ -44,12 +67,16 @@ def _term(term: SeriesTerm, large: LargeSize | None, notation: Notation) -> Iter
     display, left = notation.dialect.display, notation.observable(term.order)
     yield statements.heading(term) + "\n" + display([statements.result(term, notation)])
     if large is not None and term.closed_form.compact != 0:
-        heading = f"{'diverges as' if large.growth else 'as'} {large.size} -> infinity"
-        if listed := statements.conditions(large, notation):
-            kept = (c.replace(" ", _KEPT_SPACE) if len(c) < 40 else c for c in listed)
-            heading += ", provided " + ", ".join(kept)
-        equation = statements.at_large_size(left, large, notation)
-        yield _hanging("  ", f"{heading}:", notation.dialect.width) + "\n" + display([equation])
+        yield _at_large_size(left, large, notation)
+
+
+def _at_large_size(left: str, large: LargeSize, notation: Notation) -> str:
+    heading = f"{'diverges as' if large.growth else 'as'} {large.size} -> infinity"
+    if listed := statements.conditions(large, notation):
+        kept = (c.replace(" ", _KEPT_SPACE) if len(c) < 40 else c for c in listed)
+        heading += ", provided " + ", ".join(kept)
+    formula = notation.dialect.display([statements.at_large_size(left, large, notation)])
+    return _hanging("  ", f"{heading}:", notation.dialect.width) + "\n" + formula
 
 
 def _shares(term: SeriesTerm, contents: Contents, notation: Notation) -> Iterator[str]:

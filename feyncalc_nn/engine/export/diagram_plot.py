@@ -1,7 +1,9 @@
 """Diagrams drawn with matplotlib: on a caller's axes, to a file, or many on one sheet."""
 
 import io
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
@@ -126,9 +128,20 @@ def rendered(made: Figure, kind: str) -> bytes:
     """The figure as an svg, pdf or png file."""
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
     content = io.BytesIO()
-    with mpl.rc_context(_FILE_STYLE):
+    with mpl.rc_context(_FILE_STYLE), _without_remarks_on_fonts():
         made.savefig(content, format=kind, dpi=_DOTS_PER_INCH, metadata=undated, facecolor="white")
     return content.getvalue()
+
+
+@contextmanager
+def _without_remarks_on_fonts() -> Iterator[None]:
+    """matplotlib's Computer Modern fonts have odd dates, which fontTools logs as it embeds them."""
+    logger = logging.getLogger("fontTools.ttLib.tables._h_e_a_d")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def _inches(extent: complex) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from feyncalc_nn.engine.diagrams.diagram import Diagram
 from feyncalc_nn.engine.export import derivation_json
 from feyncalc_nn.engine.export.code import mathematica as mathematica
 from feyncalc_nn.engine.export.code import numpy_code as numpy_code
+from feyncalc_nn.engine.export.derivation_text import text as text
 from feyncalc_nn.engine.export.diagram_tikz import tikz as tikz
 from feyncalc_nn.engine.export.fragments import latex as latex
 from feyncalc_nn.engine.export.report import save_report as save_report

@@ -8,7 +8,7 @@ from typing import Any
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn.engine.display import Typeset
+from feyncalc_nn.engine.display import Typeset, exporter
 from feyncalc_nn.engine.fields.terms import as_scalar
 from feyncalc_nn.engine.formulas.context import Context, Glossary, GlossaryEntry
 from feyncalc_nn.engine.formulas.rational import Polynomial, Rational, Ring, split, to_sympy
@@ -57,6 +57,9 @@ class LargeSize(Typeset):
     def expression(self) -> sympy.Expr:
         """The truncated series."""
         return sympy.Add(*(value * self.size**power for power, value in self.coefficients.items()))
+
+    def __str__(self) -> str:
+        return exporter().text(self)
 
 
 def glossary_of(large: LargeSize) -> Glossary:

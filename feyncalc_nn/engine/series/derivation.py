@@ -80,6 +80,9 @@ class SeriesTerm(Typeset):
             raise InputError(f"{diagram!r} is not one of the diagrams of order {self.order}")
         return self._sum.share(self.order, diagram)
 
+    def __str__(self) -> str:
+        return exporter().text(self)
+
 
 def diagram_sum_of(term: SeriesTerm) -> DiagramSum:
     return term._sum
@@ -121,5 +124,14 @@ class Derivation(Typeset):
         return exporter().record(self, depth)
 
     def save(self, path: PathLike, symbols: Mapping[Any, str] | None = None) -> Path:
-        """Write a report to a ``path`` in .tex or .pdf, and return it. See `latex` for symbols."""
+        """Write a report to a ``path`` in .tex or .pdf, and return it. See `latex` for ``symbols``.
+
+        It holds the action, its average, the Feynman rules, each diagram beside its weight and
+        value, the pruned diagrams, the closed forms, their limits and a legend. A PDF needs
+        pdflatex with amsmath and tikz, which runs without shell escape. Names are set as text,
+        and a character that Computer Modern lacks as its code point, such as [U+0416].
+        """
         return exporter().save_report(self, path, symbols)
+
+    def __str__(self) -> str:
+        return exporter().text(self)

@@ -121,7 +121,8 @@ def verify(
     if simulation and any(point.passed is None for point in simulation.points):
         notes.append(
             f"the simulation decides nothing with fewer than {_FEWEST_TRIALS} trials, above "
-            "D = N_dim / 2, or where the terms of the series stop shrinking."
+            "D = N_dim / 2, where the terms of the series stop shrinking, or where it would "
+            "agree just as well without this term."
         )
     if not dense.passed and not cumulative and order and _is_the_sum(claim):
         notes.append(
@@ -151,9 +152,10 @@ def _dense(claim: Claim, seed: int) -> DenseCheck:
     rng = random.Random(seed)
     largest = _LARGEST_DIFFERENCED_SIZE if claim.in_time else _LARGEST_DENSE_SIZE
     small, gaussian = range(1, largest[claim.order] + 1), claim.disorder == "gaussian"
-    mismatch = None
-    with progress("dense sums", len(small) + _LARGE_POINTS) as advance:
-        for size in (*small, *[None] * _LARGE_POINTS):
+    # At large sizes the reference is the derived form, which is no check of itself.
+    mismatch, large = None, 0 if claim.form is claim.derived else _LARGE_POINTS
+    with progress("dense sums", len(small) + large) as advance:
+        for size in (*small, *[None] * large):
             kernel = RandomKernel(claim.classes, claim.symbols.symmetric, rng.getrandbits(64))
             if size is None:
                 counts = [rng.randint(100, 10**6) for _ in range(claim.classes)]
@@ -179,7 +181,7 @@ def _dense(claim: Claim, seed: int) -> DenseCheck:
                     f"{_shown(found)} and {source} gives {_shown(expected)}."
                 )
             advance()
-    return DenseCheck(mismatch is None, len(small), _LARGE_POINTS, mismatch)
+    return DenseCheck(mismatch is None, len(small), large, mismatch)
 
 
 def _unsettled_time(kernel: RandomKernel, size: int, rng: random.Random) -> Fraction:
@@ -215,8 +217,8 @@ def _task(claim: Claim, p: float, dim: int) -> SyntheticTask:
 
 def _theory(
     claim: Claim, task: SyntheticTask, ridge: float, sizes: Sequence[int], through: int
-) -> tuple[Any, Any]:
-    """The series with the claimed formula in place of the engine's, and the engine's own terms.
+) -> tuple[Any, Any, Any]:
+    """The series with the claimed formula, the same without that order's term, and the terms.
 
     Classes beyond the task's two are left empty.
     """
@@ -238,12 +240,14 @@ def _theory(
         return Fraction(value) + Fraction(ridge) if pairs == ((0, 0),) else value
 
     series = terms[: claim.order + 1].sum(axis=0)
+    without, last = series.copy(), claim.derivation.terms[-1].closed_form
     for n, row in enumerate(counts):
         padded = (*row, *[0] * claim.classes)[: claim.classes]
         values = claim.values(cumulant, targets * claim.classes, padded, _TIME)
         claimed, derived = (exact_value(form, values) for form in (claim.form, claim.derived))
         series[n] += math.nan if claimed is None or derived is None else _float(claimed - derived)
-    return series, terms
+        without[n] -= _float(exact_value(last, values))
+    return series, without, terms
 
 
 def _scaling(claim: Claim) -> ScalingCheck:
@@ -253,7 +257,7 @@ def _scaling(claim: Claim) -> ScalingCheck:
         exact = (partial(observables_in_time, time=_TIME) if claim.in_time else exact_observables)(
             p=_ENUMERATED_P, dim=dim, counts=task.counts(size), ridge=_ENUMERATED_RIDGE
         )
-        series, _ = _theory(claim, task, _ENUMERATED_RIDGE, [size], claim.order)
+        series, *_ = _theory(claim, task, _ENUMERATED_RIDGE, [size], claim.order)
         residuals.append(abs(float(series[0]) - float(exact[claim.observable])))
     usable = all(0 < residual < math.inf for residual in residuals)
     exponent = math.log2(residuals[-2] / residuals[-1]) if usable else math.nan
@@ -269,7 +273,9 @@ def _simulation(
     if result.interrupted:
         raise KeyboardInterrupt
     sizes = [int(size) for size in result.sizes]
-    series, terms = _theory(claim, task, ridge, sizes, min(claim.order + 2, MAX_VERIFIED_ORDER))
+    series, without, terms = _theory(
+        claim, task, ridge, sizes, min(claim.order + 2, MAX_VERIFIED_ORDER)
+    )
     # One term can vanish by accident, so two are consulted. Past the last that is known, the last
     # two stand in, which errs on the safe side while the series shrinks.
     truncation = abs(terms[-2:]).max(axis=0)
@@ -280,7 +286,10 @@ def _simulation(
     for n, size in enumerate(sizes):
         deviation = float(series[n] - result.value[n])
         decides = trials >= _FEWEST_TRIALS and 2 * size <= task.dim and shrinking[n]
-        passed = bool(np.abs(deviation) <= tolerance[n]) if decides else None
+        agrees = bool(np.abs(deviation) <= tolerance[n])
+        # Agreement is evidence only if the series would disagree without the term.
+        powerless = abs(without[n] - result.value[n]) <= tolerance[n]
+        passed = agrees if decides and not (agrees and powerless) else None
         points.append(
             SimulatedPoint(
                 size,

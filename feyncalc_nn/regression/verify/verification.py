@@ -16,7 +16,8 @@ class DenseCheck:
     """Exact equality at random integer entries.
 
     At ``points`` small sizes the reference is a dense evaluation. At ``large_points`` sizes that
-    no dense tensor could hold, it is the derived form. ``mismatch`` describes the first failure.
+    no dense tensor could hold, it is the derived form, unless that is what is being checked.
+    ``mismatch`` describes the first failure.
     """
 
     passed: bool
@@ -119,16 +120,14 @@ def _text(result: Verification) -> str:
     equal = "Exactly equal to dense Wick sums"
     if when:
         equal = "Equal, to 30 digits, to finite differences of the matrix exponential"
+    large = f", and to the derived form at {dense.large_points} points of large size"
+    large *= bool(dense.large_points)
     lines = [
         f"{settings['observable']}{' in time' * bool(when)}, {part} order {settings['order']}, "
         f"as {settings['source']}",
         "",
         f"1. Dense evaluation: {_VERDICTS[dense.passed]}",
-        *_indented(
-            dense.mismatch
-            or f"{equal} at {dense.points} random points, and to the "
-            f"derived form at {dense.large_points} points of large size."
-        ),
+        *_indented(dense.mismatch or f"{equal} at {dense.points} random points{large}."),
         f"2. Residual against exact enumeration: {_VERDICTS[scaling.passed]}",
         *_indented(
             f"At D = {scaling.size} and N_dim = {', '.join(map(str, scaling.dims))}{when} it is "

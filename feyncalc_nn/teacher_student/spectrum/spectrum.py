@@ -30,8 +30,10 @@ MAX_VARIANCE = 1e100
 TRUNCATION_TOLERANCE = 0.01
 """Warn once the omitted modes could change the effective ridge or the error by this share."""
 
+_SHOWN = 6
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Spectrum:
     """The eigenvalues of a kernel under a law of its inputs.
 
@@ -165,6 +167,17 @@ class Spectrum:
     def trace(self) -> float:
         """E C(x, x): the sum of all eigenvalues, the missing ones included."""
         return float(self.degeneracies @ self.eigenvalues) + self.missing_trace
+
+    def __repr__(self) -> str:
+        columns = {"degree": self.degrees, "eigenvalue": self.eigenvalues}
+        columns |= {"modes": self.degeneracies, "label power": self.label_power}
+        listed = {name: values for name, values in columns.items() if values is not None}
+        shown, count = np.argsort(-self.eigenvalues, kind="stable")[:_SHOWN], len(self.eigenvalues)
+        rows = [[*listed], *([f"{x[n]:.4g}" for x in listed.values()] for n in shown)]
+        title = f"Spectrum of {count:,} level{'s' * (count != 1)}, with the trace {self.trace:.4g}"
+        title += f", of which {self.missing_trace:.3g} is not listed" * bool(self.missing_trace)
+        rest = [f"  and {count - _SHOWN:,} smaller levels"] * (count > _SHOWN)
+        return "\n".join([title, *("".join(f"{x:>13}" for x in row) for row in rows), *rest])
 
     def learning_curve(
         self,

@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import sympy
+from sympy.printing.latex import LatexPrinter
 
 from feyncalc_nn.engine.export.typeset import tex
 from feyncalc_nn.engine.export.typeset.breaking import Piece, break_lines
 from feyncalc_nn.engine.export.typeset.text import escape
+from feyncalc_nn.engine.formulas.spelling import Speller
 
 MAX_INDENT = 4
 MAX_ALIGNED_LINES = 200
@@ -109,6 +111,25 @@ class Dialect(ABC):
         return self.times + text.removeprefix(self.times) if line[0].factor else text
 
 
+class _WithoutE(LatexPrinter):
+    """For a formula in which e is a symbol."""
+
+    def _print_ExpBase(self, expr: sympy.exp, exp: str | None = None) -> str:
+        return str(self._do_exponent(rf"\exp\left({self._print(expr.exp)}\right)", exp))
+
+    def _print_Exp1(self, expr: sympy.Expr, exp: str | None = None) -> str:
+        return r"\exp\left(1\right)"
+
+
+class _PlainSpeller(Speller):
+    def __init__(self, names: Mapping[sympy.Symbol, str]) -> None:
+        super().__init__(names)
+        self._written = names
+
+    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
+        return self._written.get(symbol, symbol.name)
+
+
 class Latex(Dialect):
     """Widths are in em. Brackets have fixed sizes, so that a line can break inside them."""
 
@@ -137,7 +158,8 @@ class Latex(Dialect):
         # Without braces, a power of x' or of x^2 would be a double superscript.
         held = ((s, name) for s, name in names.items() if expression.has(s))
         grouped = {s: f"{{{name}}}" if {*name} & {*"^'"} else name for s, name in held}
-        return str(sympy.latex(expression, symbol_names=grouped, imaginary_unit="ri"))
+        printer = _WithoutE if "e" in names.values() else LatexPrinter
+        return str(printer({"symbol_names": grouped, "imaginary_unit": "ri"}).doprint(expression))
 
     def operator(self, name: str) -> str:
         return rf"\operatorname{{{escape(name)}}}"
@@ -240,7 +262,7 @@ class Plain(Dialect):
         return [("(", ")"), ("[", "]"), ("{", "}")][nesting % 3]
 
     def function(self, expression: sympy.Expr, names: Mapping[sympy.Symbol, str]) -> str:
-        return str(expression).replace("**", "^")
+        return _PlainSpeller(names)(expression).replace("**", "^")
 
     def operator(self, name: str) -> str:
         return name

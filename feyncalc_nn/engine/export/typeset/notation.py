@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy
 
+from feyncalc_nn._text import printable
 from feyncalc_nn.engine.export.typeset import tex
 from feyncalc_nn.engine.export.typeset.dialects import Dialect, Latex
 from feyncalc_nn.engine.export.typeset.formula import Writer
@@ -15,6 +16,7 @@ from feyncalc_nn.engine.export.typeset.text import MATH, escape, mathematics
 from feyncalc_nn.engine.fields.observable import Observable
 from feyncalc_nn.engine.fields.tensors import Cumulant, Field, Index, Inverse, Tensor, delta
 from feyncalc_nn.engine.formulas.context import GlossaryEntry
+from feyncalc_nn.engine.formulas.spelling import is_one_word
 from feyncalc_nn.errors import InputError
 
 Head = Tensor | Field
@@ -34,6 +36,7 @@ class Vocabulary:
     heads: dict[Head, None] = field(default_factory=dict)
     external: set[Index] = field(default_factory=set)
     observable: Observable | None = None
+    constants: set[sympy.Expr] = field(default_factory=set)
 
 
 class Notation:
@@ -43,7 +46,10 @@ class Notation:
         self.dialect, self.words = dialect, words
         self.is_latex = isinstance(dialect, Latex)
         self._renamed = _by_name(renamings, words)
-        self._owners: dict[tuple[str, bool], tuple[Any, str]] = {}
+        self._owners: dict[tuple[str, bool], tuple[Any, str]] = {
+            (_look(sympy.latex(constant)), False): (constant, str(constant))
+            for constant in words.constants - {sympy.E}
+        }
         self.symbols = {s: self._symbol(s) for s in sorted(words.symbols, key=self._precedence)}
         self.writer = Writer(dialect, self.symbols, words.leading)
         heads = sorted(words.heads, key=lambda h: (not self._renaming(h), isinstance(h, Cumulant)))
@@ -55,7 +61,7 @@ class Notation:
 
     def _symbol(self, symbol: sympy.Symbol) -> str:
         if not self.is_latex:
-            return str(symbol.name)
+            return str(symbol.name) if _is_whole(symbol.name) else f"({printable(symbol.name)})"
         entry = self.words.glossary.get(symbol)
         latex = self._renamed.get(symbol.name) or (entry and entry.latex) or default(symbol.name)
         return self._claim(_whole(latex), symbol, symbol.name, has_indices=False)
@@ -151,12 +157,17 @@ def default(name: str) -> str:
         letter = re.fullmatch(r"(\w)_?(\d*)", name)
         if letter and letter[1] in MATH:
             return tex.scripted(MATH[letter[1]], below=letter[2])
-        return rf"\text{{{escape(name)}}}"
+        text = rf"\text{{{escape(name)}}}"
+        return text if _is_whole(name) else f"{{({text})}}"
     latex = str(sympy.latex(sympy.Symbol(name)))
     if tex.is_one_symbol(latex):
         return latex
     stem, _, below = re.sub(r"^([A-Za-z]+)(\d)", r"\1_\2", name).partition("_")
     return tex.scripted(rf"\mathit{{{stem}}}", below=below.replace("_", ","))
+
+
+def _is_whole(name: str) -> bool:
+    return is_one_word(name.rstrip("'*"))
 
 
 def _look(latex: str) -> str:

@@ -35,6 +35,7 @@ def _note(item: Any, words: Vocabulary) -> list[Any]:
     match item:
         case sympy.Expr():
             words.symbols |= item.free_symbols
+            words.constants |= item.atoms(sympy.NumberSymbol)
         case Factor(head, slots) | Leg(head, slots):
             words.heads |= dict.fromkeys(heads_of([head]))
             words.external |= {slot for slot in slots if isinstance(slot, Index)}
@@ -59,6 +60,9 @@ def _note(item: Any, words: Vocabulary) -> list[Any]:
             words.glossary |= context_of(item).glossary
             words.leading.update(context_of(item).grouping)
             words.abbreviations |= item.abbreviations.keys()
+            words.constants |= sympy.Tuple(item.compact, *item.abbreviations.values()).atoms(
+                sympy.NumberSymbol
+            )
             return [*item.symbols, *item.abbreviations]
         case LargeSize():
             words.glossary |= glossary_of(item)
