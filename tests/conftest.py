@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import os
 import re
@@ -64,6 +65,18 @@ def form5(program):
     if not version or int(version[1]) < 5:
         unavailable(f"{path} is not FORM 5; pip install '.[peers]' provides it")
     return path
+
+
+@pytest.fixture(scope="session")
+def mathics():
+    if not importlib.util.find_spec("mathics"):
+        unavailable("Mathics3 is not installed; pip install '.[peers]' provides it")
+
+
+@pytest.fixture(scope="session")
+def revtex(program):
+    if subprocess.run([program("kpsewhich"), "revtex4-2.cls"], capture_output=True).returncode:
+        unavailable("REVTeX is not installed; on Debian it is in texlive-publishers")
 
 
 @dataclass

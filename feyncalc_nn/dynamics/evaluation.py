@@ -12,6 +12,7 @@ from feyncalc_nn.dynamics.equations import Equations
 from feyncalc_nn.dynamics.quantity import Quantity, without_value
 from feyncalc_nn.dynamics.simulation.run import Simulated
 from feyncalc_nn.dynamics.sums import Sums, growing_from, sums_at
+from feyncalc_nn.engine.formulas.spelling import Speller, exact
 from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.errors import InputError
 
@@ -70,7 +71,12 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         """The record that ``dynamics --json`` prints."""
         equations, quantity, derivation = self._series
-        terms = [{"order": x.order, "expression": str(x.expression)} for x in derivation.terms]
+        symbols = {symbol for x in derivation.terms for symbol in x.closed_form.symbols}
+        spelled = Speller(symbols)
+        terms = [
+            {"order": x.order, "expression": spelled(x.expression), "srepr": exact(x.expression)}
+            for x in derivation.terms
+        ]
         record: dict[str, Any] = {
             "format": FORMAT,
             "settings": {
@@ -81,7 +87,7 @@ class Evaluation:
                 "values": {symbol.name: str(value) for symbol, value in equations.values.items()},
             },
             "terms": terms,
-            "symbols": sorted({s.name for x in derivation.terms for s in x.closed_form.symbols}),
+            "symbols": sorted(symbol.name for symbol in symbols),
         }
         record |= {} if self.at is None else {"at": self.at}
         if self._sums is not None:

@@ -97,7 +97,10 @@ def _function(form: ClosedForm, name: str, title: str) -> str:
         f"{title}.",
         "Arguments broadcast. Further keywords affect only the shape of the result.",
     ]
-    legend = [f"{names[symbol]}: {meaning}" for symbol, meaning in form.legend.items()]
+    legend = [
+        names[s] + f" (the symbol {s.name})" * (names[s] != s.name) + f": {meaning}"
+        for s, meaning in form.legend.items()
+    ]
     # The text stays in comments, where no character of a user's names can end it.
     comments = (textwrap.wrap(printable(line), _COLUMNS - 6) for line in (*notes, *legend))
     shapes = ", ".join([*arguments, "*others.values()"])

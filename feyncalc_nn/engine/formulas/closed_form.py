@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import sympy
@@ -16,14 +15,12 @@ from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
 from feyncalc_nn.engine.formulas.rational import Ring
 from feyncalc_nn.engine.formulas.shape import Shaper
+from feyncalc_nn.engine.formulas.spelling import Speller
 from feyncalc_nn.engine.formulas.stable import StableFunction
 from feyncalc_nn.errors import InputError
 
 UNEVALUATED = "unevaluated_"
 """How the name of a symbol begins that stands for a diagram with a frequency integral."""
-
-_MAX_SORTED = 10_000
-"""The most nodes of a formula whose terms are printed in SymPy's usual order."""
 
 
 class ClosedForm(Typeset):
@@ -218,23 +215,28 @@ class ClosedForm(Typeset):
         return self._program.numpy(**values)
 
     def numpy_code(self, name: str = "closed_form") -> str:
-        """The source of a Python function of this ``name`` that needs nothing but NumPy."""
+        """The source of a Python function of this ``name`` that needs nothing but NumPy.
+
+        It broadcasts its arguments, and accepts keywords that it does not need, so one set of
+        values serves every order. It is plain floating point: unlike a call of the closed form, it
+        does not guard against cancellation. A name that Python cannot take is changed, as lambda
+        is to lambda_, and a comment says so. A function that NumPy lacks is refused by name.
+        """
         return exporter().numpy_code(self, name)
 
     def mathematica(self) -> str:
-        """The formula in Mathematica's syntax."""
+        """The formula in Mathematica's syntax. A function that it lacks is refused by name.
+
+        Capitals are Mathematica's own and an underscore is a pattern, so D becomes sD, and
+        C_ab_ac becomes sCAbAc. A comment above the formula lists each change.
+        """
         return exporter().mathematica(self)
 
     def __repr__(self) -> str:
-        where = ", ".join(f"{symbol} = {value}" for symbol, value in self.abbreviations.items())
-        text = printed(self._compact) + f"   where {where}" * bool(where)
+        spelled = Speller(self._used)
+        where = ", ".join(f"{spelled(s)} = {spelled(x)}" for s, x in self.abbreviations.items())
+        text = spelled(self._compact) + f"   where {where}" * bool(where)
         return f"{text}   ({self.caveat})" if self.caveat else text
-
-
-def printed(expression: sympy.Expr) -> str:
-    """As ``str``. A formula too long to read is not sorted, which would take ten times as long."""
-    beyond = islice(sympy.preorder_traversal(expression), _MAX_SORTED, None)
-    return str(sympy.sstr(expression, order=None if next(beyond, None) is None else "none"))
 
 
 def context_of(form: ClosedForm) -> Context:

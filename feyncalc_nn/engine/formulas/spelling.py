@@ -2,10 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
+from itertools import islice
 from typing import Any
 
 import sympy
+from sympy.printing.repr import ReprPrinter
 from sympy.printing.str import StrPrinter
+
+_MAX_SORTED = 10_000
+"""The most nodes of a formula whose terms are printed in SymPy's usual order."""
 
 _CONSTANTS = {"E": "exp(1)", "I": "sqrt(-1)", "pi": "acos(-1)"}
 """Another way to write each, for a formula that has a symbol of its name."""
@@ -19,6 +25,9 @@ class Speller(StrPrinter):
         self._names = {symbol.name for symbol in symbols}
 
     def __call__(self, expression: sympy.Basic) -> str:
+        """A formula too long to read is not sorted, which would take ten times as long."""
+        beyond = islice(sympy.preorder_traversal(expression), _MAX_SORTED, None)
+        self._settings["order"] = None if next(beyond, None) is None else "none"
         return str(self.doprint(expression))
 
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
@@ -35,6 +44,18 @@ class Speller(StrPrinter):
 
     def _print_Pi(self, _: Any) -> str:
         return self._constant("pi")
+
+
+class _Exact(ReprPrinter):
+    def __init__(self) -> None:
+        super().__init__({"order": "none"})
+        # A formula that is written out holds each abbreviation many times.
+        self._print = cache(self._print)  # type: ignore[has-type]
+
+
+def exact(expression: sympy.Basic) -> str:
+    """SymPy's ``srepr``, from which ``sympify`` builds the same formula, assumptions included."""
+    return str(_Exact().doprint(expression))
 
 
 def is_one_word(name: str) -> bool:

@@ -273,9 +273,8 @@ def _simulation(
     if result.interrupted:
         raise KeyboardInterrupt
     sizes = [int(size) for size in result.sizes]
-    series, without, terms = _theory(
-        claim, task, ridge, sizes, min(claim.order + 2, MAX_VERIFIED_ORDER)
-    )
+    through = min(claim.order + 2, MAX_VERIFIED_ORDER) if claim.in_time else claim.order + 2
+    series, without, terms = _theory(claim, task, ridge, sizes, through)
     # One term can vanish by accident, so two are consulted. Past the last that is known, the last
     # two stand in, which errs on the safe side while the series shrinks.
     truncation = abs(terms[-2:]).max(axis=0)

@@ -5,10 +5,12 @@ import pytest
 
 
 @pytest.fixture
-def compiled(program, tmp_path):
+def compiled(program, request, tmp_path):
     """Compile a document, check its log, and return the text of its pages."""
 
     def run(source):
+        if "{revtex4-2}" in source:
+            request.getfixturevalue("revtex")
         (tmp_path / "r.tex").write_text(source, encoding="ascii")
         command = [program("pdflatex"), "-no-shell-escape", "-interaction=nonstopmode", "r.tex"]
         subprocess.run(command, cwd=tmp_path, capture_output=True)

@@ -10,7 +10,7 @@ from support.engine import POINT, derived
 
 import feyncalc_nn as fc
 from feyncalc_nn import _progress
-from feyncalc_nn.engine.formulas import closed_form
+from feyncalc_nn.engine.formulas import spelling
 from feyncalc_nn.engine.formulas.shape import Shaper
 from feyncalc_nn.engine.series import budget, diagram_sum
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
@@ -84,7 +84,7 @@ def test_a_formula_too_long_to_sort_is_printed_with_the_same_value(monkeypatch):
     derivation = derived("mean", 2, disorder="all")
     usual = derivation.to_dict()["terms"][2]
     assert usual["compact"] == str(derivation.terms[2].closed_form.compact)
-    monkeypatch.setattr(closed_form, "_MAX_SORTED", 10)
+    monkeypatch.setattr(spelling, "_MAX_SORTED", 10)
     unsorted = derivation.to_dict()["terms"][2]
     for key in ("compact", "expression", "leading"):
         assert unsorted[key] != usual[key]
