@@ -41,6 +41,8 @@ def provide(request, tmp_path, monkeypatch):
             request.getfixturevalue("fashion")
         if re.search(r"--pdf|(derivation|report)\S*\.save\(.*\.pdf", code):
             request.getfixturevalue("program")("pdflatex")
+        if "revtex" in code:
+            request.getfixturevalue("revtex")
 
     yield for_code
     plt.close("all")

@@ -73,10 +73,7 @@ class Evaluation:
         equations, quantity, derivation = self._series
         symbols = {symbol for x in derivation.terms for symbol in x.closed_form.symbols}
         spelled = Speller(symbols)
-        terms = [
-            {"order": x.order, "expression": spelled(x.expression), "srepr": exact(x.expression)}
-            for x in derivation.terms
-        ]
+        terms = [{"order": x.order, "expression": spelled(x.expression)} for x in derivation.terms]
         record: dict[str, Any] = {
             "format": FORMAT,
             "settings": {
@@ -87,6 +84,7 @@ class Evaluation:
                 "values": {symbol.name: str(value) for symbol, value in equations.values.items()},
             },
             "terms": terms,
+            "srepr": [exact(x.expression) for x in derivation.terms],
             "symbols": sorted(symbol.name for symbol in symbols),
         }
         record |= {} if self.at is None else {"at": self.at}

@@ -117,3 +117,16 @@ def test_a_terminal_without_unicode(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdout", screen)
     assert cli("derive").code == 0
     assert b"term = D b y / lam" in screen.buffer.getvalue()
+
+
+def test_a_derivation_prints_as_the_command_does(cli):
+    derivation = fc.derive(order=1)
+    assert cli("derive").out == f"{derivation}\n"
+    heading, formula, *_ = str(derivation.terms[1]).splitlines()
+    assert f"{heading}\n{formula}" in str(derivation)
+    assert "O(D^-2)" in str(derivation.total().large_size(1))
+
+
+def test_a_sheet_in_pdf_is_written_without_remarks_on_its_fonts(cli, tmp_path, caplog):
+    assert cli("derive", "--diagrams", tmp_path / "sheet.pdf").code == 0
+    assert not caplog.records

@@ -28,6 +28,7 @@ class ClosedForm(Typeset):
 
     It is a rational function of the sizes, so a size that is a symbol may take any value, as in
     N → 0. It counts something only where each class is large enough to hold its member indices.
+    Arrays broadcast. A call keeps 12 digits: where floats would lose them, it uses ball arithmetic.
 
     >>> form = fc.derive(order=0).total()
     >>> float(form(a=3, b=1, y=1, D=6)), form.limit()

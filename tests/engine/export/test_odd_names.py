@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import keyword
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from support.odd_formulas import NAMES, cases, closed_form, holds_own_function, 
 import feyncalc_nn as fc
 
 j = sympy.Symbol("source")
+TAKEN = {*keyword.kwlist, "exp", "sqrt", "gamma", "zeta", "Symbol", "__debug__", "ﬁ", "σ²"}
+"""Names that sympify cannot be told to take for symbols."""
 
 
 def derivation(expression):
@@ -58,12 +61,12 @@ def test_json_parses_back():
         (term,) = record["terms"]
         assert sympy.sympify(term["srepr"]) == series.terms[0].expression
         if not holds_own_function(expression):
+            known = pytest.approx(complex(expression.xreplace(values)))
+            assert complex(sympy.sympify(term["srepr"]).xreplace(values)) == known
+            # The older keys hold each name as it is, so a reader must know it from the legend.
             names = {name: sympy.Symbol(name) for name in record["symbols"]}
-            for text in (term["srepr"], term["expression"]):
-                read = sympy.sympify(text, {} if text is term["srepr"] else dict(names))
-                assert complex(read.xreplace(values)) == pytest.approx(
-                    complex(expression.xreplace(values))
-                )
+            if not names.keys() & TAKEN:
+                assert complex(sympy.sympify(term["expression"], names).xreplace(values)) == known
 
 
 def test_the_exact_form_keeps_assumptions_and_abbreviations():
@@ -88,8 +91,8 @@ def test_a_constant_never_looks_like_a_symbol():
 
 
 def test_every_name_and_function_compiles_and_no_two_names_look_alike(compiled):
-    fragments = [closed_form(expression).latex(width="column") for expression, _ in cases()]
+    fragments = [closed_form(expression).latex() for expression, _ in cases()]
     everything = closed_form(sum(sympy.Symbol(name) for name in NAMES))
-    compiled(manuscript("article", [*fragments, everything.latex(width="column")]))
+    compiled(manuscript(r"\documentclass{article}", [*fragments, everything.latex(width="column")]))
     written = everything.latex(width=10_000).splitlines()[1].strip("&").split(" + ")
     assert len(set(written)) == len(NAMES)

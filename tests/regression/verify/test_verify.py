@@ -70,6 +70,22 @@ def test_derived_formulas_pass(options):
     assert (result.dense.passed, result.scaling.passed, result.simulation.passed) == (True,) * 3
 
 
+def test_a_simulation_that_cannot_see_the_term_is_undecided():
+    for formula in ("0", None):
+        result = fc.verify(formula, order=2, disorder="all")
+        assert result.simulation.passed is None
+        assert "3. Simulation: undecided" in str(result)
+        assert result.passed == (formula is None)
+    assert True not in [point.passed for point in fc.verify("0", order=2).simulation.points]
+
+
+def test_the_derived_form_is_not_compared_with_itself():
+    own, given = fc.verify(trials=0), fc.verify(BY_HAND, trials=0)
+    assert (own.dense.large_points, given.dense.large_points) == (0, 3)
+    assert "derived form" not in " ".join(str(own).split())
+    assert "derived form at 3 points" in " ".join(str(given).split())
+
+
 def test_sympy_symbols_are_matched_by_name_and_a_sum_is_recognised():
     total = derived().total().expression
     positive = total.subs({s: sympy.Symbol(s.name, positive=True) for s in total.free_symbols})

@@ -325,3 +325,10 @@ def test_one_hot_targets_have_no_label_power():
     inputs = np.random.default_rng(0).standard_normal((12, 3))
     with pytest.raises(fc.InputError, match="one-hot"):
         fc.Spectrum.measure(FIGURE_1, fc.Pool(inputs, [0, 1, 2] * 4, targets="one-hot"))
+
+
+def test_a_long_spectrum_prints_as_a_summary():
+    title, _, largest, *_, rest = lines = str(fc.Spectrum(np.arange(1.0, 501))).splitlines()
+    assert "500 levels" in title
+    assert largest.split() == ["500", "1"]
+    assert (len(lines), rest) == (9, "  and 494 smaller levels")
