@@ -26,7 +26,8 @@ class ColumnFigure(Figure):
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
-            super().savefig(*arguments, **({"dpi": DOTS_PER_INCH} | options))
+            options.setdefault("dpi", DOTS_PER_INCH)
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         # Jupyter draws a figure by itself only once pyplot has made one.
@@ -75,7 +76,8 @@ def _make_room(ax: Axes, inches: float) -> None:
     for earlier in [child for child in ax.child_axes if child.get_label() == _ROOM]:
         earlier.remove()
     # Matplotlib lifts a title above any inset, even one that is set later, but not above a legend.
-    from_corner = _figure(ax).dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    frame: Any = ax.transAxes
+    from_corner = _figure(ax).dpi_scale_trans + ScaledTranslation(0, 1, frame)
     ax.inset_axes((0, 0, 0.01, inches), transform=from_corner, label=_ROOM).set_axis_off()
     if _figure(ax).get_layout_engine() is None and (place := ax.get_subplotspec()) is not None:
         left, bottom, width, height = place.get_position(_figure(ax)).bounds

@@ -7,7 +7,7 @@ from feyncalc_nn._text import name_for_all, printable
 
 _DETAILS = {
     *("version", "fingerprint", "format", "divided_by", "networks", "preprocess_fitted_on"),
-    *("pool_sizes", "counts", "order", "seed", "algorithm", "observable"),
+    *("pool_sizes", "counts", "order", "seed", "algorithm"),
 }
 """The settings that the first line leaves out. The table shows some, and the rest do little."""
 
@@ -64,7 +64,7 @@ def settings_lines(settings: dict[str, Any]) -> list[str]:
 
 def headline(settings: dict[str, Any]) -> str:
     """One line: the observable, and the settings that a reader could not have guessed."""
-    flat: dict[str, Any] = {}
+    flat = {"observable": settings.get("observable")}
     for key, value in settings.items():
         if not isinstance(value, dict):
             flat[key] = value
@@ -78,7 +78,7 @@ def headline(settings: dict[str, Any]) -> str:
         for key, value in flat.items()
         if key not in hidden and not _goes_without_saying(key, value)
     }
-    return printable(": ".join(filter(None, (str(settings.get("observable", "")), _pairs(shown)))))
+    return printable(_pairs(shown))
 
 
 def _goes_without_saying(key: str, value: Any) -> bool:

@@ -167,8 +167,8 @@ def test_the_table_opens_with_one_line_of_the_settings_that_matter():
     task = fc.SyntheticTask(fractions=(0.25, 0.75))
     curve = fc.learning_curve(task, network, sizes=[4], order=0, trials=0, resummed=False)
     assert str(curve).splitlines()[:2] == [
-        "mean: data=synthetic, p=0.8, dim=50, fractions=[0.25, 0.75], test_class=0, depth=2, "
-        "activation=relu, sigma_w2=2, ridge=0.8",
+        "observable=mean, data=synthetic, p=0.8, dim=50, fractions=[0.25, 0.75], test_class=0, "
+        "depth=2, activation=relu, sigma_w2=2, ridge=0.8",
         "",
     ]
 
