@@ -47,8 +47,6 @@ _TIME = 0.5
 _ENUMERATED_DIMS, _ENUMERATED_P, _ENUMERATED_RIDGE = (24, 48, 96), 0.9, 2.0
 _FALSE_ALARM = 1e-6
 _FEWEST_TRIALS = 30
-_NOTICED = 3
-"""In standard errors: how far a series without the term must miss, for a pass to mean anything."""
 
 
 def verify(
@@ -288,9 +286,8 @@ def _simulation(
         deviation = float(series[n] - result.value[n])
         decides = trials >= _FEWEST_TRIALS and 2 * size <= task.dim and shrinking[n]
         agrees = bool(np.abs(deviation) <= tolerance[n])
-        # Agreement is evidence only where the series would be plainly worse without the term.
-        noticed = max(_NOTICED * result.error[n] + 3 * truncation[n] + 1e-12, abs(deviation))
-        powerless = abs(without[n] - result.value[n]) <= noticed * (1 + 1e-9)
+        # Agreement is evidence only where the series would fail without the term.
+        powerless = abs(without[n] - result.value[n]) <= tolerance[n]
         passed = agrees if decides and not (agrees and powerless) else None
         points.append(
             SimulatedPoint(

@@ -17,7 +17,8 @@ def test_a_correct_formula_passes_at_any_number_of_trials(trials):
     assert result.passed
     assert result.scaling.exponent == pytest.approx(2, abs=0.05)
     decided = result.simulation and result.simulation.passed
-    assert decided is (True if trials >= 30 else None)
+    # The noise of 30 trials is a third of the term, too much to tell it from none.
+    assert decided is (True if trials > 30 else None)
 
 
 def test_every_altered_coefficient_fails_the_dense_check():
