@@ -63,7 +63,7 @@ def standard_error(values):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--env", type=Path, default=Path("out/numpyro-env"))
-    parser.add_argument("--sets", type=int, default=96)
+    parser.add_argument("--sets", type=int, default=64)
     options = parser.parse_args()
     python = options.env / "bin" / "python"
     if not options.env.exists():
