@@ -56,14 +56,22 @@ nav:
   - Home: index.md
   - start.md
   - Recipes:
+      - recipes/publish.md
       - recipes/own-action.md
+      - recipes/langevin.md
       - recipes/large-n.md
+      - recipes/how-many-samples.md
+      - recipes/early-stopping.md
+      - recipes/finite-width.md
       - recipes/cluster.md
   - Theory:
       - theory/data-variability.md
       - theory/resummed.md
-      - theory/finite-networks.md
+      - theory/training-time.md
+      - theory/finite-width.md
+      - theory/time-integrals.md
       - theory/large-n.md
+      - theory/finite-networks.md
       - theory/papers.md
   - Look-up:
       - formulas.md
