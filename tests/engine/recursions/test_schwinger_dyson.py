@@ -8,7 +8,7 @@ from support.matrix_references import N, radial_integral
 from support.random_actions import KINDS, random_case
 
 import feyncalc_nn as fc
-from feyncalc_nn.engine.recursions.schwinger_dyson.networks import Pieces
+from feyncalc_nn.engine.recursions.schwinger_dyson.networks import Clusters
 from feyncalc_nn.engine.recursions.schwinger_dyson.route import SchwingerDyson
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
 from feyncalc_nn.engine.series.model import Model
@@ -95,8 +95,8 @@ def test_whatever_may_hold_a_frequency_integral_is_declined():
 
 
 @pytest.mark.parametrize("rank", [2, 3])
-def test_renamed_invariants_are_one_piece(rank):
-    rng, pieces = random.Random(rank), Pieces(())
+def test_renamed_invariants_are_one_cluster(rank):
+    rng, clusters = random.Random(rank), Clusters(())
     for _ in range(20):
         slots = [[0] * rank for _ in range(8)]
         for position in range(rank):
@@ -105,8 +105,8 @@ def test_renamed_invariants_are_one_piece(rank):
         names = rng.sample(range(4 * rank), 4 * rank)
         renamed = [[names[index] for index in leg] for leg in rng.sample(slots, 8)]
         one, other = ([(0, tuple(leg)) for leg in legs] for legs in (slots, renamed))
-        assert pieces.glued(one, [0] * 4 * rank, []) == pieces.glued(other, [0] * 4 * rank, [])
-    assert len(pieces) > 3
+        assert clusters.glued(one, [0] * 4 * rank, []) == clusters.glued(other, [0] * 4 * rank, [])
+    assert len(clusters) > 3
 
 
 def test_the_estimate_from_low_orders_is_near_the_work_that_is_then_counted():

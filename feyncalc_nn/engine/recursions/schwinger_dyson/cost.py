@@ -19,7 +19,7 @@ from feyncalc_nn.engine.recursions.schwinger_dyson.sweep import Sweep
 from feyncalc_nn.engine.recursions.schwinger_dyson.vertices import Sum
 from feyncalc_nn.engine.recursions.schwinger_dyson.weights import Values
 
-# Seconds for one leg in naming a piece, one move, one pattern of a tensor, one product of two
+# Seconds for one leg in naming a cluster, one move, one pattern of a tensor, one product of two
 # coefficients, one product of two of their terms, and one term of the result.
 _LEG, _MOVE, _PATTERN, _PRODUCT, _TERM, _RESULT = 7e-6, 6e-6, 4e-5, 3e-6, 3e-8, 5e-5
 
@@ -28,7 +28,7 @@ _SAMPLE = 8
 _UNKNOWN_GROWTH = 3.0
 
 
-class Cost:
+class SweepCost:
     """The cost of some sweeps that share their moves."""
 
     def __init__(self, moves: Moves, sweeps: Sequence[Sweep]) -> None:
@@ -49,7 +49,7 @@ class Cost:
         return growing + self._expanding(order)
 
     def spent(self) -> float:
-        return _LEG * self.moves.pieces.work + _MOVE * self.moves.steps
+        return _LEG * self.moves.clusters.work + _MOVE * self.moves.steps
 
     def _expanding(self, order: int) -> float:
         """Writing out the tensors of the vertices, which is known beforehand."""

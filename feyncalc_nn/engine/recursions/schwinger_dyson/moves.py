@@ -9,33 +9,33 @@ from feyncalc_nn.engine.recursions.schwinger_dyson.vertices import Sum, Tally, V
 
 
 class Moves:
-    """A line touches at most two pieces, so the work is done once for each pair of pieces."""
+    """A line touches at most two clusters, so the work is done once for each pair of clusters."""
 
     def __init__(self, vertices: Vertices) -> None:
-        self.vertices, self.pieces, self.weights = vertices, vertices.pieces, vertices.weights
+        self.vertices, self.clusters, self.weights = vertices, vertices.clusters, vertices.weights
         self.steps = 0
         self.of, self.size = cache(self._of), cache(self._size)
-        self._within, self._between = cache(self._within_piece), cache(self._between_pieces)
+        self._within, self._between = cache(self._within_cluster), cache(self._between_clusters)
         self._attached, self._traits = cache(self._to_vertices), cache(self._traits_of)
         self._tadpole = cache(vertices.tadpole)
 
-    def _traits_of(self, piece: int) -> tuple[int, int, int, int]:
-        """How urgent a piece is (least first), its number of legs, itself, and the leg to join.
+    def _traits_of(self, cluster: int) -> tuple[int, int, int, int]:
+        """How urgent a cluster is (least first), its number of legs, itself, and the leg to join.
 
         Fields with a retarded line go first, since only they can wake a node. Among the others, the
-        smallest piece goes first, which keeps the number of networks low.
+        smallest cluster goes first, which keeps the number of networks low.
         """
-        kinds = [kind for kind, _ in self.pieces[piece].legs]
+        kinds = [kind for kind, _ in self.clusters[cluster].legs]
         asleep = self.vertices.asleep
         urgency = [
             0 if kind in self.vertices.driven else 1 if kind in asleep else 2 for kind in kinds
         ]
         size = sum(len(asleep.get(kind, (kind,))) for kind in kinds)
-        return min(urgency), size, piece, urgency.index(min(urgency))
+        return min(urgency), size, cluster, urgency.index(min(urgency))
 
     def _size(self, network: Network) -> int:
         """The number of open legs. Each move that adds no order lowers it."""
-        return sum([self._traits(piece)[1] for piece in network])
+        return sum([self._traits(cluster)[1] for cluster in network])
 
     def is_alive(self, network: Network) -> bool:
         """False if a node is asleep and no field is left to wake it."""
@@ -45,13 +45,13 @@ class Moves:
         """The networks that follow from joining one leg in a way that adds this order."""
         if not network:
             return {}
-        piece = min(map(self._traits, network))[2]
-        rest = _without(network, piece)
+        cluster = min(map(self._traits, network))[2]
+        rest = _without(network, cluster)
         tally: Tally = defaultdict(Counter)
-        self._add(tally, self._attached(piece, order), rest)
+        self._add(tally, self._attached(cluster, order), rest)
         if order == 0:
-            self._add(tally, self._within(piece), rest)
-            self._add_between(tally, piece, rest)
+            self._add(tally, self._within(cluster), rest)
+            self._add_between(tally, cluster, rest)
         return self.weights.sums({new: w for new, w in tally.items() if self.is_alive(new)})
 
     def _add(
@@ -61,15 +61,15 @@ class Moves:
         for network, weight in made.items():
             tally[tuple(sorted(network + rest))][(weight, *factors)] += count
 
-    def _add_between(self, tally: Tally, piece: int, others: Network, *factors: int) -> None:
+    def _add_between(self, tally: Tally, cluster: int, others: Network, *factors: int) -> None:
         for other in dict.fromkeys(others):
-            made = self._between(piece, other)
+            made = self._between(cluster, other)
             self._add(tally, made, _without(others, other), factors, others.count(other))
 
-    def _to_vertices(self, piece: int, order: int) -> Sum:
+    def _to_vertices(self, cluster: int, order: int) -> Sum:
         vertices, tally = self.vertices, defaultdict[Network, Counter[tuple[int, ...]]](Counter)
-        legs, classes = self.pieces[piece]
-        at = self._traits(piece)[3]
+        legs, classes = self.clusters[cluster]
+        at = self._traits(cluster)[3]
         field, indices = legs[at]
         entrances = vertices.legs.entrances[vertices.legs.partner[field]]
         for number in dict.fromkeys(vertex for vertex, _, _ in entrances):
@@ -79,24 +79,24 @@ class Moves:
             ends = self._tadpole(number) if is_monopole else None
             if ends is None:
                 for network, weight in vertices.vertex(number).items():
-                    self._add_between(tally, piece, network, weight)
+                    self._add_between(tally, cluster, network, weight)
                 continue
             for (end,), weight in ends.items():
-                ((_, (index,)),), own = self.pieces[end]
+                ((_, (index,)),), own = self.clusters[end]
                 if vertices.class_of(index, own) == vertices.class_of(indices[0], classes):
                     deltas = [(indices[0], index)] if index < 0 else []
                     vertices.add(tally, legs[:at] + legs[at + 1 :], classes, deltas, [weight])
         return self.weights.sums(tally)
 
-    def _within_piece(self, piece: int) -> Sum:
-        legs, classes = self.pieces[piece]
-        return self._joined(legs, classes, self._traits(piece)[3], 0)
+    def _within_cluster(self, cluster: int) -> Sum:
+        legs, classes = self.clusters[cluster]
+        return self._joined(legs, classes, self._traits(cluster)[3], 0)
 
-    def _between_pieces(self, piece: int, other: int) -> Sum:
-        (legs, classes), (theirs, more) = self.pieces[piece], self.pieces[other]
+    def _between_clusters(self, cluster: int, other: int) -> Sum:
+        (legs, classes), (theirs, more) = self.clusters[cluster], self.clusters[other]
         shift = len(classes)
         moved = [(kind, tuple([i if i < 0 else i + shift for i in own])) for kind, own in theirs]
-        return self._joined([*legs, *moved], classes + more, self._traits(piece)[3], len(legs))
+        return self._joined([*legs, *moved], classes + more, self._traits(cluster)[3], len(legs))
 
     def _joined(self, legs: Sequence[OpenLeg], classes: Sequence[int], at: int, first: int) -> Sum:
         """Join the leg ``at`` to each partner from the leg ``first`` on."""
@@ -114,6 +114,6 @@ class Moves:
         return self.weights.sums(tally)
 
 
-def _without(network: Network, piece: int) -> Network:
-    at = network.index(piece)
+def _without(network: Network, cluster: int) -> Network:
+    at = network.index(cluster)
     return network[:at] + network[at + 1 :]

@@ -1,4 +1,4 @@
-"""Networks of open legs that share summed indices, split into connected pieces and named."""
+"""Networks of open legs that share summed indices, split into connected clusters and named."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -7,18 +7,18 @@ OpenLeg = tuple[int, tuple[int, ...]]
 """The kind of a leg and its indices. A summed index is a number from 0, and member m is ~m."""
 
 Network = tuple[int, ...]
-"""The numbers of the connected pieces, sorted."""
+"""The numbers of the connected clusters, sorted."""
 
 
-class Piece(NamedTuple):
+class Cluster(NamedTuple):
     """Legs that summed indices hold together, and the class that each index runs over."""
 
     legs: tuple[OpenLeg, ...]
     classes: tuple[int, ...]
 
 
-class Pieces(list[Piece]):
-    """Every piece met so far. Pieces that differ by a renaming of indices share a number.
+class Clusters(list[Cluster]):
+    """Every cluster met so far. Clusters that differ by a renaming of indices share a number.
 
     A leg whose kind is in ``symmetric`` is the same in any order of its indices.
     """
@@ -26,7 +26,7 @@ class Pieces(list[Piece]):
     def __init__(self, symmetric: Collection[int]) -> None:
         self.symmetric = symmetric
         self.work = 0
-        self._numbers: dict[Piece, int] = {}
+        self._numbers: dict[Cluster, int] = {}
 
     def glued(
         self, legs: Sequence[OpenLeg], classes: Sequence[int], deltas: Iterable[tuple[int, int]]
@@ -56,15 +56,15 @@ class Pieces(list[Piece]):
         parts = _connected(legs, holders)
         return tuple(sorted([self._number(_renumbered(part, classes)) for part in parts])), closed
 
-    def _number(self, piece: Piece) -> int:
-        if piece not in self._numbers:
-            standard, steps = _canonical(piece, self.symmetric)
+    def _number(self, cluster: Cluster) -> int:
+        if cluster not in self._numbers:
+            standard, steps = _canonical(cluster, self.symmetric)
             self.work += steps
             if standard not in self._numbers:
                 self._numbers[standard] = len(self)
                 self.append(standard)
-            self._numbers[piece] = self._numbers[standard]
-        return self._numbers[piece]
+            self._numbers[cluster] = self._numbers[standard]
+        return self._numbers[cluster]
 
 
 def _holders(legs: Sequence[OpenLeg]) -> dict[int, list[int]]:
@@ -92,25 +92,25 @@ def _connected(legs: Sequence[OpenLeg], holders: dict[int, list[int]]) -> list[l
     return parts
 
 
-def _renumbered(legs: Sequence[OpenLeg], classes: Sequence[int]) -> Piece:
+def _renumbered(legs: Sequence[OpenLeg], classes: Sequence[int]) -> Cluster:
     names: dict[int, int] = {}
     renamed = [
         (kind, tuple([i if i < 0 else names.setdefault(i, len(names)) for i in indices]))
         for kind, indices in legs
     ]
-    return Piece(tuple(renamed), tuple([classes[index] for index in names]))
+    return Cluster(tuple(renamed), tuple([classes[index] for index in names]))
 
 
-def _canonical(piece: Piece, symmetric: Collection[int]) -> tuple[Piece, int]:
-    """The piece as read from its best leg, and the number of steps that finding it took.
+def _canonical(cluster: Cluster, symmetric: Collection[int]) -> tuple[Cluster, int]:
+    """The cluster as read from its best leg, and the number of steps that finding it took.
 
     This is exact where each index has two legs, as in traces and tensor invariants. Elsewhere ties
-    may be broken either way: the result is always the piece itself, so that only costs time.
+    may be broken either way: the result is always the cluster itself, so that only costs time.
     """
-    legs = piece.legs
+    legs = cluster.legs
     if len(legs) == 1 and legs[0][0] not in symmetric:
-        return piece, 1
-    around, colours, steps = _refined(piece, symmetric)
+        return cluster, 1
+    around, colours, steps = _refined(cluster, symmetric)
     rarest = min(set(colours), key=lambda colour: (colours.count(colour), colour))
     best: list[Any] = []
     best_order: list[int] = []
@@ -118,7 +118,7 @@ def _canonical(piece: Piece, symmetric: Collection[int]) -> tuple[Piece, int]:
     for start in (n for n, colour in enumerate(colours) if colour == rarest):
         if start in tried:
             continue
-        reading, order = _read(piece, around, symmetric, start, best)
+        reading, order = _read(cluster, around, symmetric, start, best)
         steps += len(order)
         tried.add(start)
         if reading == best:
@@ -130,18 +130,20 @@ def _canonical(piece: Piece, symmetric: Collection[int]) -> tuple[Piece, int]:
             best, best_order = reading, order
     classes = {i: c for _, indices, row in best for i, c in zip(indices, row, strict=True)}
     standard = tuple([(kind, indices) for kind, indices, _ in best])
-    return Piece(standard, tuple([classes[i] for i in range(len(piece.classes))])), steps
+    return Cluster(standard, tuple([classes[i] for i in range(len(cluster.classes))])), steps
 
 
-def _refined(piece: Piece, symmetric: Collection[int]) -> tuple[list[list[int]], list[int], int]:
+def _refined(
+    cluster: Cluster, symmetric: Collection[int]
+) -> tuple[list[list[int]], list[int], int]:
     """Colour refinement: the legs at each index in the order of their colours, and the colours."""
-    legs = piece.legs
-    ends: list[list[tuple[int, int]]] = [[] for _ in piece.classes]
+    legs = cluster.legs
+    ends: list[list[tuple[int, int]]] = [[] for _ in cluster.classes]
     for n, (kind, indices) in enumerate(legs):
         for position, index in enumerate(indices):
             if index >= 0:
                 ends[index].append((0 if kind in symmetric else position, n))
-    shades, count, steps = list(piece.classes), 0, 0
+    shades, count, steps = list(cluster.classes), 0, 0
     while True:
         views = []
         for kind, indices in legs:
@@ -170,7 +172,11 @@ def _ranks(keys: Sequence[Any]) -> list[int]:
 
 
 def _read(
-    piece: Piece, around: list[list[int]], symmetric: Collection[int], start: int, best: list[Any]
+    cluster: Cluster,
+    around: list[list[int]],
+    symmetric: Collection[int],
+    start: int,
+    best: list[Any],
 ) -> tuple[list[Any], list[int]]:
     """The legs breadth first from ``start``, with indices numbered as they appear, and their order.
 
@@ -179,7 +185,7 @@ def _read(
     names: dict[int, int] = {}
     order, seen, reading, tied = [start], {start}, [], bool(best)
     for step, n in enumerate(order):
-        kind, indices = piece.legs[n]
+        kind, indices = cluster.legs[n]
         for index in indices:
             if index >= 0 and index not in names:
                 names[index] = len(names)
@@ -192,7 +198,7 @@ def _read(
         entry = (
             kind,
             tuple([names.get(i, i) for i in indices]),
-            [-1 if i < 0 else piece.classes[i] for i in indices],
+            [-1 if i < 0 else cluster.classes[i] for i in indices],
         )
         if tied and entry != best[step]:
             if entry > best[step]:

@@ -14,7 +14,7 @@ from feyncalc_nn._progress import progress
 from feyncalc_nn.engine.diagrams.diagram import Diagram, is_static, lines_of, vertices_of
 from feyncalc_nn.engine.fields.tensors import Index, Pairings
 from feyncalc_nn.engine.fields.terms import Term
-from feyncalc_nn.engine.recursions.schwinger_dyson.networks import Network, OpenLeg, Pieces
+from feyncalc_nn.engine.recursions.schwinger_dyson.networks import Clusters, Network, OpenLeg
 
 
 def in_sizes(diagram: Diagram) -> sympy.Expr | None:
@@ -34,7 +34,7 @@ def in_sizes(diagram: Diagram) -> sympy.Expr | None:
     owned = ((n, leg.field) for n, vertex in enumerate(vertices) for leg in vertex.legs)
     kinds = {key: kind for kind, key in enumerate(dict.fromkeys(owned))}
     members = sorted(set().union(*(vertex.external for vertex in vertices)))
-    pieces = Pieces({kind for (_, field), kind in kinds.items() if field.symmetric})
+    clusters = Clusters({kind for (_, field), kind in kinds.items() if field.symmetric})
 
     def network_of(number: int, vertex: Term) -> Network:
         legs, classes = [], dict[int, int]()
@@ -42,11 +42,11 @@ def in_sizes(diagram: Diagram) -> sympy.Expr | None:
             indices = [~members.index(s) if isinstance(s, Index) else s for s in slots]
             classes |= dict(zip(indices, map(sizes.index, own), strict=True))
             legs.append((kinds[number, field], tuple(indices)))
-        glued = pieces.glued(legs, [classes[n] for n in range(len(vertex.summed))], ())
+        glued = clusters.glued(legs, [classes[n] for n in range(len(vertex.summed))], ())
         assert glued is not None
         return glued[0]
 
-    start = (piece for n, vertex in enumerate(vertices) for piece in network_of(n, vertex))
+    start = (cluster for n, vertex in enumerate(vertices) for cluster in network_of(n, vertex))
     totals: dict[Network, Any] = {tuple(sorted(start)): ring.one}
     with progress("lines of one diagram", len(lines)) as advance:
         for tail, head, line in lines:
@@ -54,7 +54,7 @@ def in_sizes(diagram: Diagram) -> sympy.Expr | None:
             ends = kinds[head, line.head], kinds[tail, line.tail]
             following: dict[Network, Any] = {}
             for (network, value), (points, factor) in itertools.product(totals.items(), terms):
-                for made, closed in _joined(pieces, network, ends, points):
+                for made, closed in _joined(clusters, network, ends, points):
                     part = value * of.get(factor, 1)
                     for number in closed:
                         part *= of[sizes[number]]
@@ -71,14 +71,14 @@ def in_sizes(diagram: Diagram) -> sympy.Expr | None:
 
 
 def _joined(
-    pieces: Pieces, network: Network, ends: tuple[int, int], points: Sequence[int]
+    clusters: Clusters, network: Network, ends: tuple[int, int], points: Sequence[int]
 ) -> Iterator[tuple[Network, list[int]]]:
     """Each way to lay one pattern of deltas between legs of these two kinds."""
     legs: list[OpenLeg] = []
     classes: list[int] = []
     untouched = []
     for number in network:
-        own, more = pieces[number]
+        own, more = clusters[number]
         if all(kind not in ends for kind, _ in own):
             untouched.append(number)
             continue
@@ -90,5 +90,5 @@ def _joined(
             slots = legs[one][1] + legs[other][1]
             deltas = [(slots[points.index(p)], slot) for p, slot in zip(points, slots, strict=True)]
             left = [leg for n, leg in enumerate(legs) if n not in (one, other)]
-            if glued := pieces.glued(left, classes, deltas):
+            if glued := clusters.glued(left, classes, deltas):
                 yield tuple(sorted([*glued[0], *untouched])), glued[1]

@@ -14,7 +14,7 @@ from feyncalc_nn._progress import progress
 from feyncalc_nn.engine.blocks.expansion import DeltaExpansion
 from feyncalc_nn.engine.fields.observable import Derivative, Observable, Probe, source_powers
 from feyncalc_nn.engine.fields.rules import FeynmanRules
-from feyncalc_nn.engine.recursions.schwinger_dyson.cost import Cost
+from feyncalc_nn.engine.recursions.schwinger_dyson.cost import SweepCost
 from feyncalc_nn.engine.recursions.schwinger_dyson.moves import Moves
 from feyncalc_nn.engine.recursions.schwinger_dyson.self_energy import (
     bare_propagator,
@@ -48,7 +48,7 @@ def is_static(rules: FeynmanRules) -> bool:
 
 
 class SchwingerDyson:
-    """Sums an observable with one sweep for each moment that it needs."""
+    """SweepSums an observable with one sweep for each moment that it needs."""
 
     def __init__(self, rules: FeynmanRules, observable: Observable, tables: DeltaExpansion) -> None:
         self.observable = observable
@@ -63,7 +63,7 @@ class SchwingerDyson:
             )
             for part in [*parts, sources]:
                 self.sweeps.setdefault(part, Sweep(self.moves, cache(partial(self._start, part))))
-        self.cost = Cost(self.moves, list(self.sweeps.values()))
+        self.cost = SweepCost(self.moves, list(self.sweeps.values()))
 
     @classmethod
     def serving(
@@ -121,7 +121,7 @@ class SchwingerDyson:
         """The predicted CPU time through this order. What it explores is kept for `prepare`."""
         return self.cost.seconds(order, symbolic)
 
-    def prepare(self, order: int) -> "Sums":
+    def prepare(self, order: int) -> "SweepSums":
         """Find every network and move through this order."""
         with progress("networks of open legs") as advance:
             for sweep in self.sweeps.values():
@@ -132,11 +132,11 @@ class SchwingerDyson:
         scales = [number(derivative.weight) for derivative in self.observable.derivatives]
         vacuum = () in self.sweeps
         shares = [number(sympy.Rational(1, n)) for n in range(1, order + 1) if vacuum]
-        return Sums(self, order, scales, shares, self._monopoles() if vacuum else None)
+        return SweepSums(self, order, scales, shares, self._monopoles() if vacuum else None)
 
 
 @dataclass(frozen=True)
-class Sums:
+class SweepSums:
     """The recursion through one order, ready to be evaluated in any ring."""
 
     route: SchwingerDyson

@@ -15,8 +15,8 @@ from feyncalc_nn.engine.diagrams.legs import LegTables
 from feyncalc_nn.engine.fields.rules import FeynmanRules, Propagator
 from feyncalc_nn.engine.fields.tensors import ROW, Contraction, Factor, Index, Inverse, Slot
 from feyncalc_nn.engine.fields.terms import Term
-from feyncalc_nn.engine.recursions.schwinger_dyson.networks import Network, OpenLeg, Pieces
-from feyncalc_nn.engine.recursions.schwinger_dyson.weights import Product, Weights
+from feyncalc_nn.engine.recursions.schwinger_dyson.networks import Clusters, Network, OpenLeg
+from feyncalc_nn.engine.recursions.schwinger_dyson.weights import Product, WeightTable
 
 Sum = dict[Network, int]
 """A linear combination of networks: the number of the weight of each."""
@@ -37,14 +37,16 @@ class Vertices:
 
     def __init__(self, rules: FeynmanRules, tables: DeltaExpansion) -> None:
         self.rules, self.tables, self.legs = rules, tables, LegTables(rules)
-        self.weights = Weights()
+        self.weights = WeightTable()
         self.sizes = [self.weights.input(size) for size in tables.sizes]
         external = {index for vertex in rules.vertices for index in vertex.external}
         self.members = sorted(index for index in external if index.kind == "member")
         self.ranks = {field: rules.propagators[field // 2].head.rank for field in self.legs.partner}
         self.driven = {self.legs.partner[field] for field in self.legs.responses}
         self.asleep: dict[int, tuple[int, ...]] = {}
-        self.pieces = Pieces({f for f in self.ranks if rules.propagators[f // 2].head.symmetric})
+        self.clusters = Clusters(
+            {f for f in self.ranks if rules.propagators[f // 2].head.symmetric}
+        )
         self.line, self.vertex = cache(self._line), cache(self._vertex)
 
     def number(self, value: Any) -> int:
@@ -175,6 +177,6 @@ class Vertices:
         product: Iterable[int],
     ) -> None:
         """Sum the legs over the deltas, and add what is left to the tally."""
-        if glued := self.pieces.glued(legs, classes, deltas):
+        if glued := self.clusters.glued(legs, classes, deltas):
             network, closed = glued
             tally[network][tuple(sorted([*product, *(self.sizes[c] for c in closed)]))] += 1

@@ -1,4 +1,4 @@
-"""Sums of products of coefficients, recorded once and evaluated later in any ring."""
+"""SweepSums of products of coefficients, recorded once and evaluated later in any ring."""
 
 import math
 from collections.abc import Callable, Hashable, Mapping
@@ -12,7 +12,7 @@ Product = tuple[int, ...]
 """The numbers of the weights that are multiplied."""
 
 
-class Weights:
+class WeightTable:
     """Each weight is an input, or a sum of integer multiples of products of earlier weights."""
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ class Weights:
 class Values(dict[int, Any]):
     """The value of each weight, once ``lift`` has taken the inputs into a ring."""
 
-    def __init__(self, weights: Weights, lift: Callable[[Any], Any]) -> None:
+    def __init__(self, weights: WeightTable, lift: Callable[[Any], Any]) -> None:
         self.weights, self.lift = weights, lift
 
     def __missing__(self, number: int) -> Any:
