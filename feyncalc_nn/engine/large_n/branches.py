@@ -56,7 +56,7 @@ def _size(number: acb) -> float:
     return float(abs(number))
 
 
-class Branch:
+class SeriesBranch:
     """Use it within ``flint.ctx.workprec(BITS)``. ``curve`` has P by its powers of G and t."""
 
     def __init__(self, curve: dict[tuple[int, int], Any], series: Sequence[Any]) -> None:

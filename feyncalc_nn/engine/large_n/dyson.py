@@ -2,6 +2,7 @@
 
 import itertools
 import numbers
+import warnings
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import partial
@@ -14,13 +15,13 @@ import sympy
 from feyncalc_nn import _checks
 from feyncalc_nn._exact import simplest_ratio
 from feyncalc_nn.engine.fields.observable import is_amputated
-from feyncalc_nn.engine.large_n import branches
+from feyncalc_nn.engine.large_n import branches, doubts
 from feyncalc_nn.engine.large_n.algebraic import SPARE, Curve, PowerSeries, by_size
 from feyncalc_nn.engine.large_n.counting import LargeN, known_symbols
 from feyncalc_nn.engine.large_n.scaling import Scaling
 from feyncalc_nn.engine.large_n.skeletons import Leading, SkeletonSums
 from feyncalc_nn.engine.series.derivation import Derivation
-from feyncalc_nn.errors import InputError
+from feyncalc_nn.errors import InputError, ReliabilityWarning
 
 _SKELETON_ORDERS = 3
 """The orders that are drawn of a skeleton series that does not stop."""
@@ -59,6 +60,10 @@ class DysonEquation:
         names = ("G" + "p" * n for n in itertools.count())
         self.unknown = sympy.Symbol(next(name for name in names if name not in self._known))
         self.method, self.checked_through = method, len(series.terms) - 1
+        self._doubt = doubts.unseen_interactions(series)
+        if self._doubt:
+            message = f"{self._doubt}, so the equation leaves it out; derive more orders"
+            warnings.warn(message, ReliabilityWarning, stacklevel=3)
         powers: dict[int, sympy.Expr] = {}
         for (power, _), value in curve.items():
             powers[power] = powers.get(power, 0) + value
@@ -76,6 +81,8 @@ class DysonEquation:
         The term of order n is scaled by tⁿ, and the root is followed from t = 0 to 1. A branch
         point or pole on that way is refused. Complex values pass beside it, and give the cut:
         for a resolvent, the density of eigenvalues is ``-solve(z=x + 1e-9j).imag / pi``.
+        If an observed field has a negative bare variance, a warning says that the series is one
+        about a maximum. Its root is then seldom the physical one.
         """
         symbols = self._named(values, free=0)
         try:
@@ -88,6 +95,14 @@ class DysonEquation:
             for at in np.ndindex(shape)
         ]
         found = np.array([self._solved(point) for point in points]).reshape(shape)
+        if unstable := doubts.unstable_fields(self._part, points):
+            warnings.warn(
+                f"the quadratic term of {' and '.join(sorted(unstable))} has the unstable sign, so "
+                "this root continues a series about a maximum. Another root of the equation may be "
+                "the physical one",
+                ReliabilityWarning,
+                stacklevel=2,
+            )
         return found if shape else found.item()
 
     def _solved(self, point: dict[sympy.Symbol, sympy.Expr]) -> float | complex:
@@ -154,7 +169,7 @@ class DysonEquation:
         if sympy.Tuple(*terms, *curve.values()).has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
             raise InputError("a denominator of the series vanishes at these values")
         with flint.ctx.workprec(branches.BITS):
-            return branches.Branch(curve, terms).follow(beside=beside)
+            return branches.SeriesBranch(curve, terms).follow(beside=beside)
 
     def latex(
         self,
@@ -184,8 +199,8 @@ class DysonEquation:
     @property
     def _status(self) -> str:
         how = "from skeletons" if self.method == "skeleton" else "fitted"
-        caveat = self._series.terms[-1].closed_form.caveat
-        return f"{how}, checked through order {self.checked_through}" + f"; {caveat}" * bool(caveat)
+        caveats = filter(None, [self._series.terms[-1].closed_form.caveat, self._doubt])
+        return "; ".join([f"{how}, checked through order {self.checked_through}", *caveats])
 
     def _repr_markdown_(self) -> str:
         from feyncalc_nn.engine.large_n import output
@@ -203,7 +218,8 @@ def dyson_equation(
 
     For a propagator, the series is reverted into one of skeleton diagrams. If that stops, it is the
     equation. Otherwise the smallest polynomial equation is fitted exactly. Either way, at least
-    two further orders that are not zero by symmetry must bear it out.
+    two further orders that are not zero by symmetry must bear it out. A warning names a vertex
+    whose order or coupling the series has not reached.
 
     Args:
         series: What `derive` returned.

@@ -131,6 +131,34 @@ def test_orders_that_no_vertex_reaches_do_not_confirm_a_constant():
         fc.dyson_equation(series, size=N)
 
 
+@pytest.mark.parametrize(
+    ("force", "couplings"),
+    [(lambda y: z * y**8, {g: 1, z: 1}), (lambda y: g**8 * y**2, {g: 1})],
+    ids=["many legs", "high order"],
+)
+def test_an_equation_says_that_a_vertex_has_not_entered_its_series(force, couplings):
+    field = fc.Field("y", 0)
+    y, yt = field[()], fc.Field("yt", 0, response_to=field)[()]
+    weight = yt * (y - g - g * y - force(y)) + j * y
+    action = fc.Action(weight, sources=[j], couplings=couplings)
+    with pytest.warns(fc.ReliabilityWarning, match="no diagram yet with the vertex yt y y"):
+        dyson = fc.dyson_equation(fc.derive(fc.Observable.cumulant(j), action=action, order=7))
+    assert "no diagram yet" in repr(dyson)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("weight", "square", "order"), [(VECTOR, phi[i] ** 2, 3), (QUARTIC, trace(H, 2), 9)]
+)
+def test_a_root_in_a_double_well_comes_with_a_warning(weight, square, order):
+    series = mean(weight + (1 - z) * square / 2, square, order)
+    dyson = fc.dyson_equation(series, size=N, scaling={g: g / N})
+    stable = dyson.solve(g=1, z=1)
+    # ⟨φ²⟩ is positive in the double well too, but the series does not know of its minima.
+    with pytest.warns(fc.ReliabilityWarning, match="unstable sign"):
+        assert dyson.solve(g=1, z=[1, -1]) == pytest.approx([stable, -stable])
+
+
 def test_a_divergent_series_has_no_equation():
     with pytest.raises(fc.InputError, match="no equation fits the series through order 20"):
         fc.dyson_equation(mean(VECTOR, phi[i] ** 2, 20))
