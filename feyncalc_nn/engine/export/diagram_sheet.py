@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from feyncalc_nn.engine.export import diagram_plot
 from feyncalc_nn.engine.export.drawing import layout
-from feyncalc_nn.engine.export.typeset import statements
+from feyncalc_nn.engine.export.typeset import ranges, statements
 from feyncalc_nn.engine.export.typeset.contents import Contents
 from feyncalc_nn.engine.export.typeset.dialects import Latex
 from feyncalc_nn.engine.export.typeset.notation import Renamings
@@ -24,7 +24,8 @@ def sheet(contents: Contents, symbols: Renamings = None) -> Figure:
             f"a sheet holds at most {MAX_ON_SHEET} diagrams, and there are {count:,}; "
             "lower the order" + " or leave out the pruned ones" * pruned
         )
-    sections: list[diagram_plot.Section] = []
+    notes = ranges.about_strands(contents.derivation.rules)
+    sections: list[diagram_plot.Section] = [(note.capitalize(), []) for note in notes]
     for term in terms:
         unevaluated = term.unevaluated
         entries = [

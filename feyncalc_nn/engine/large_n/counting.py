@@ -37,7 +37,7 @@ class LargeN:
     def __init__(self, series: Derivation, scaling: Scaling) -> None:
         self._series, self._scaling = series, scaling
         self._orders = [Expansion(term.closed_form, scaling) for term in series.terms]
-        self._diagram_powers: dict[Diagram, sympy.Rational | None] = {}
+        self._shares: dict[Diagram, Expansion] = {}
         self.size: sympy.Symbol = scaling.size
         self.powers = tuple(expansion.power for expansion in self._orders)
         self.power: sympy.Rational = _bounded_power(self._orders, self.size)
@@ -53,28 +53,40 @@ class LargeN:
     def power_of(self, diagram: Diagram) -> sympy.Rational | None:
         """The leading power of one ``diagram`` of the series, or None if its value is zero.
 
-        It is read from the diagram's whole value, since the terms of its deltas can cancel.
+        It is read from the diagram's whole value, since the terms of its deltas can cancel. That
+        value sums all routes of the indices, so it can hold lower powers too: ⟨tr M⁴⟩ is one
+        diagram, with two planar ribbon graphs and one on the torus.
         """
+        return self._share(diagram).power
+
+    def _share(self, diagram: Diagram) -> Expansion:
         if not isinstance(diagram, Diagram) or diagram.order >= len(self._orders):
             raise InputError(f"{diagram!r} is not one of the diagrams in the terms of this series")
-        if diagram not in self._diagram_powers:
+        if diagram not in self._shares:
             share = self._series.terms[diagram.order].share(diagram)
-            self._diagram_powers[diagram] = Expansion(share, self._scaling).power
-        return self._diagram_powers[diagram]
+            self._shares[diagram] = Expansion(share, self._scaling)
+        return self._shares[diagram]
+
+    def _leading_part(self, diagram: Diagram) -> sympy.Expr:
+        share = self._share(diagram)
+        return share.coefficient(share.power) * self.size**share.power
 
     def family(self, order: int) -> tuple[Diagram, ...]:
-        """The diagrams of this ``order`` that reach the leading power."""
+        """The diagrams of this ``order`` that reach the leading power, in whole or in part."""
         term = self._series.terms[_checks.integer("order", order, maximum=len(self._orders) - 1)]
         powers = ((diagram, self.power_of(diagram)) for diagram in term.diagrams)
         return tuple(d for d, power in powers if power is not None and power >= self.power)
 
     def save(self, path: PathLike, order: int | None = None) -> None:
-        """Draw the leading family through ``order`` to a ``path`` in .svg, .pdf or .png."""
+        """Draw the leading family through ``order`` to a ``path`` in .svg, .pdf or .png.
+
+        If its indices have ranges, each diagram has the leading part of its value below it.
+        """
         from feyncalc_nn.engine.large_n import output
 
         last = len(self._orders) - 1
         last = last if order is None else _checks.integer("order", order, maximum=last)
-        output.save_family(self._series, self.family, last, path)
+        output.save_family(self._series, self.family, self._leading_part, last, path)
 
     def latex(
         self,

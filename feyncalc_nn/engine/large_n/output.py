@@ -8,11 +8,11 @@ import sympy
 
 from feyncalc_nn import _checks
 from feyncalc_nn._files import PathLike, suffix_of
-from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.diagrams.diagram import Diagram, vertices_of
 from feyncalc_nn.engine.export import diagram_equation, fragments
 from feyncalc_nn.engine.export.diagram_equation import PictureSum, factor_of
 from feyncalc_nn.engine.export.drawing import layout
-from feyncalc_nn.engine.export.typeset import page, statements
+from feyncalc_nn.engine.export.typeset import page, ranges, statements
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex
 from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
@@ -88,13 +88,14 @@ def latex(
     diagrams: Any,
 ) -> str:
     dialect, labels, series = page.dialect_for(width), page.Labels(label), leading.series
+    notes = [*filter(None, [series.terms[-1].closed_form.caveat])]
     if _checks.boolean("diagrams", diagrams):
+        notes += ranges.about_strands(series.rules)
         notation = Notation(dialect, vocabulary(series.terms[0]), symbols)
         written = _in_pictures(leading, sums, notation).equation(notation)
     else:
         written = formula(dialect)
-    caveat = series.terms[-1].closed_form.caveat
-    remarks = [fragments.remark(caveat, dialect)] if caveat else []
+    remarks = [fragments.remark(note, dialect) for note in notes]
     return dialect.display(labels.first_of([written, *remarks]))
 
 
@@ -104,11 +105,16 @@ def markdown(leading: Leading, formula: Callable[[Latex], Equation], sums: Skele
     dialect = page.dialect_for(None)
     notation = Notation(dialect, vocabulary(leading.series.terms[0]))
     pictures = notebook.markdown(_in_pictures(leading, sums, notation), notation)
-    return f"{pictures}\n\n{notebook.mathematics([formula(dialect)])}"
+    notes = (f"*({note})*" for note in ranges.about_strands(leading.series.rules))
+    return "\n\n".join([pictures, *notes, notebook.mathematics([formula(dialect)])])
 
 
 def save_family(
-    series: Derivation, family: Callable[[int], Sequence[Diagram]], last: int, path: PathLike
+    series: Derivation,
+    family: Callable[[int], Sequence[Diagram]],
+    leading_part: Callable[[Diagram], sympy.Expr],
+    last: int,
+    path: PathLike,
 ) -> None:
     """Diagrams keep the numbers that they have in the series' report."""
     from feyncalc_nn.engine.export import diagram_plot, diagram_sheet  # They import matplotlib.
@@ -121,15 +127,24 @@ def save_family(
                 f"order {term.order} has more than {most} diagrams to sort; pass a lower order"
             )
     notation = Notation(Latex(0), vocabulary(series.rules))
+
+    def caption(diagram: Diagram) -> str:
+        # A weight is that of all routes of the indices together, of which only some lead.
+        if any(leg.sizes for vertex in vertices_of(diagram) for leg in vertex.legs):
+            return f"≃ {leading_part(diagram)}"
+        return statements.weight(diagram)
+
     sections: list[diagram_plot.Section] = []
     # From the top, so that an order that is too large is refused before any work is done.
     for term in (term for term in reversed(terms) if term.diagram_count):
         leading = family(term.order)
         entries = [
-            (layout.of_diagram(d, notation), f"{term.order}.{number}: {statements.weight(d)}")
+            (layout.of_diagram(d, notation), f"{term.order}.{number}: {caption(d)}")
             for number, d in enumerate(term.diagrams, start=1)
             if d in leading
         ]
         heading = f"{len(leading)} of {statements.counted(len(term.diagrams), 'diagram')}"
         sections.insert(0, (f"Order {term.order} (leading: {heading})", entries))
+    for note in ranges.about_strands(series.rules):
+        sections.insert(0, (f"{note.capitalize()}. Its leading part is below it", []))
     diagram_plot.save_figure(diagram_plot.sheet(sections), path)

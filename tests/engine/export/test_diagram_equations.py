@@ -79,7 +79,8 @@ def test_pictures_that_are_not_drawn_are_counted():
     ],
 )
 def test_a_dyson_equation_is_drawn_from_its_skeletons(name, expected):
-    written = outline(dyson(name).latex(diagrams=True))
+    written, _, note = outline(dyson(name).latex(diagrams=True)).partition(r" \text{(")
+    assert ("routes" in note) == (name in ("melonic", "planar"))
     assert written.startswith(expected)
     assert written.endswith(r"\cdots") == (dyson(name).method == "fit")
 

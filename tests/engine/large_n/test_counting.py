@@ -1,5 +1,7 @@
 """Powers of N: of each order, of its corrections, and of each diagram."""
 
+import re
+
 import pytest
 import sympy
 from support.matrix_models import (
@@ -128,6 +130,19 @@ def test_the_leading_family_is_drawn(tmp_path):
     assert "leading: 2 of 3 diagrams" in (tmp_path / "cacti.svg").read_text()
     with pytest.raises(fc.InputError, match="pass a lower order"):
         large.save(tmp_path / "all.svg")
+
+
+def test_a_sheet_of_double_lines_gives_the_planar_part_of_each_diagram(tmp_path):
+    series = mean(QUARTIC, trace(H, 2), 2)
+    large = fc.large_n(series, size=N, scaling={g: g / N})
+    large.save(tmp_path / "planar.svg")
+    sheet = (tmp_path / "planar.svg").read_text()
+    # The 2 and 9 rooted planar maps: a tadpole lies on either side of its line, a sunset on none.
+    parts = ["N**2", "-2*N**2*g", "4*N**2*g**2", "4*N**2*g**2", "N**2*g**2"]
+    assert sorted(re.findall(r"≃ ([^\s<]+)", sheet)) == sorted(parts)
+    assert "planar or not" in sheet
+    assert "routes" in large.latex(diagrams=True)
+    assert "routes" not in large.latex()
 
 
 @pytest.mark.parametrize(

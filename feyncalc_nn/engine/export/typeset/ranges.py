@@ -11,6 +11,7 @@ from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation
 from feyncalc_nn.engine.export.typeset.notation import Notation
 from feyncalc_nn.engine.fields.pairings import as_deltas, line_ends
+from feyncalc_nn.engine.fields.rules import FeynmanRules
 from feyncalc_nn.engine.fields.tensors import Contraction, Factor, Pairings, Slot
 from feyncalc_nn.engine.fields.terms import Leg, Term
 from feyncalc_nn.engine.recursions.schwinger_dyson.one_diagram import in_sizes
@@ -34,6 +35,15 @@ def shapes(terms: Iterable[Term], notation: Notation) -> list[Equation]:
         text = rf"\text{{with }} {notation.head(field)} \text{{ {kind}of size }} {shape}"
         rows.append(Equation("", [Piece(text)]))
     return rows
+
+
+def about_strands(rules: FeynmanRules) -> list[str]:
+    """A caption for pictures, if their double lines could be taken for one ribbon graph each."""
+    lines = [line.inverse for line in rules.propagators if line.head.rank > 1]
+    fields = ([leg.field for leg in v.legs if leg.field.rank > 1] for v in rules.vertices)
+    twisted = any(isinstance(line, Pairings) and len(line.terms) > 1 for line in lines)
+    several = twisted or any(len(own) > len(set(own)) for own in fields)
+    return ["each picture sums all routes of its strands, planar or not"] * several
 
 
 def along_indices(legs: Sequence[Leg]) -> list[Leg]:
