@@ -182,7 +182,7 @@ def judge(
             wanted = np.array(sizes)[unsettled.reshape(len(regressions), -1).any(axis=0)].tolist()
             seconds = budget(sum(cavity.work for cavity in cavities))
             run = Audit(regressions, wanted, observable, seed=seed, memory=memory, seconds=seconds)
-            value, error, trials = _audited(run, standard, sizes)
+            value, error, trials = audited_values(run, standard, sizes)
             obstacle = "an audit would take longer than the theory; ask for trials to check it"
             obstacle = f"it cannot be simulated, as {run.refusal}" if run.refusal else obstacle
             audited = Estimate(value, error) if trials.any() else None
@@ -191,7 +191,7 @@ def judge(
     return Verdict(standard, trusted & standard.confirmed(evidence), evidence, audited, obstacle)
 
 
-def _audited(audit: Audit, standard: Standard, sizes: Sequence[int]) -> Floats:
+def audited_values(audit: Audit, standard: Standard, sizes: Sequence[int]) -> Floats:
     """Values, errors and trials. Each size has an equal share of what the smaller ones left."""
     theory = standard.theory.reshape(audit.cases, len(sizes))
     found = np.full((3, *theory.shape), np.nan)

@@ -22,17 +22,14 @@ from feyncalc_nn.regression.definition import Regression, check_width_observable
 from feyncalc_nn.regression.trust import Flags, Verdict, judge
 from feyncalc_nn.regression.validity import at_sizes
 from feyncalc_nn.regression.width.audit import audit
+from feyncalc_nn.regression.width.confirmation import ACCURACY, GAP, confirmed, unit
 from feyncalc_nn.regression.width.shifts import Shifts
 
 MAX_SIZE = 10**5
 MAX_LOAD = 0.25
 """The largest depth × D/n at which the series can be valid."""
-ACCURACY, GAP = 0.005, 0.004
-"""What `valid` promises, and how much of that its estimate of the error may use up. They are in
-units of the targets' scale, or shares of a posterior variance. benchmarks/finite_width_accuracy.py
-measures what they and MAX_LOAD let through."""
 ROUNDING = 5e-4
-"""In the same units: a term in 1/n that rounding moves by more is withheld."""
+"""A term in 1/n is withheld if rounding moves it by more than this many of its `unit`."""
 
 
 class WidthTheories(Theories):
@@ -113,7 +110,7 @@ class WidthTheories(Theories):
         return values
 
     def _unit(self, values: Floats) -> Any:
-        return target_scale(self.regressions[0].task) if self.observable == "mean" else abs(values)
+        return unit(values, self.observable, self.regressions[0].task)
 
     def verdict(
         self,
@@ -129,22 +126,18 @@ class WidthTheories(Theories):
             if self.has_series:
                 self._warn(~within, past, verdict, where)
             return None
-        evidence = None
         if self.renormalises:
             verdict = self._judge_renormalised(values, sizes, simulation)
             self.remarks.warn(*verdict.warnings(where))
-            values.valid, evidence = values.valid & verdict.trusted, verdict.evidence
-        elif values.valid.any():
-            trusted, evidence = self._judge_at_infinite_width(values, sizes, simulation)
-            values.valid = values.valid & trusted
+            values.valid = values.valid & verdict.trusted
         if not self.audit and not simulation and needs_audit(self.regressions[0]):
             self.remarks.note("Without trials or an audit, no theory is trusted on these data.")
         if self.has_series:
             series = values.theory[str(self.order)]
-            # A trusted cavity value may be further off than `valid` promises of the series.
-            for found in filter(None, (simulation, evidence)):
-                allowed = ACCURACY * self._unit(series) + 2 * found.error
-                values.valid &= ~(abs(series - found.value) > allowed)
+            sound = values.valid & ~np.concatenate([cavity.doubted for cavity in values.cavities])
+            terms = np.concatenate([self.shifts.term(each, sizes) for each in self.regressions])
+            candidates = np.where(sound, series, np.nan)
+            values.valid = confirmed(self, sizes, candidates, terms, simulation)
             self._warn(~within, past, verdict, where)
             unconfirmed = np.isfinite(series) & ~values.valid & within
             self._warn(unconfirmed, f"its error may exceed {self._promise}", verdict, where)
@@ -159,42 +152,12 @@ class WidthTheories(Theories):
             audited, obstacle = audit(
                 self.regressions, sizes, self.observable, self.seed, self.memory
             )
-        found = self._judge(self.regressions, sizes, values.cavities, simulation or audited, False)
+        evidence = simulation or audited
+        options: dict[str, Any] = {"audit": False, "seed": self.seed, "memory": self.memory}
+        found = judge(
+            self.regressions, sizes, self.observable, values.cavities, evidence, **options
+        )
         return replace(found, audit=audited, obstacle=obstacle)
-
-    def _judge_at_infinite_width(
-        self, values: TheoryValues, sizes: Sequence[int], simulation: Estimate | None
-    ) -> tuple[Flags, Estimate]:
-        """Where the cavity theory is trusted, and on what evidence.
-
-        Where the series can be valid, its term in 1/n converts trials between the two widths.
-        """
-        assert values.valid is not None
-        terms = [self.shifts.term(regression, sizes) for regression in self.regressions]
-        # Points that are invalid already are blanked, and so spared an audit.
-        cavities = [
-            replace(cavity, value=np.where(wanted, cavity.value - term, np.nan))
-            for cavity, term, wanted in zip(
-                values.cavities, terms, values.valid.reshape(len(terms), -1), strict=True
-            )
-        ]
-        if simulation:
-            simulation = replace(simulation, value=simulation.value - np.concatenate(terms))
-        infinite = [replace(regression, width=None) for regression in self.regressions]
-        found = self._judge(infinite, sizes, cavities, simulation, self.audit)
-        moved = found.evidence.value + np.concatenate(terms)
-        return found.trusted, replace(found.evidence, value=moved)
-
-    def _judge(
-        self,
-        regressions: Sequence[Regression],
-        sizes: Sequence[int],
-        cavities: Sequence[CavityCurve],
-        simulation: Estimate | None,
-        may_audit: bool,
-    ) -> Verdict:
-        options: dict[str, Any] = {"audit": may_audit, "seed": self.seed, "memory": self.memory}
-        return judge(regressions, sizes, self.observable, cavities, simulation, **options)
 
     def _warn(
         self, failed: Flags, reason: str, verdict: Verdict | None, where: Callable[[Flags], str]

@@ -72,6 +72,15 @@ def test_within_that_range_a_missing_term_can_end_it_too():
     assert any("its error may exceed 0.05" in note for note in curve.notes)
 
 
+def test_the_audit_catches_an_error_that_the_series_shares_with_the_cavity_theory():
+    """In ten dimensions the two agree at D = 6, and both are off by over 0.005."""
+    task, options = fc.SyntheticTask(p=0.9, dim=10), {"ridge": 0.1, "sizes": [3, 6]}
+    unaudited, audited = (
+        theory(task, fc.Network(1), width=10**6, audit=audit, **options) for audit in (False, True)
+    )
+    assert (unaudited.valid.tolist(), audited.valid.tolist()) == ([True, True], [True, False])
+
+
 @pytest.mark.parametrize(
     ("task", "network", "ridge"),
     [
