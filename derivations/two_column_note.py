@@ -7,6 +7,8 @@ import argparse
 import subprocess
 from pathlib import Path
 
+import sympy
+
 import feyncalc_nn as fc
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -24,16 +26,20 @@ if not fc.verify(second.closed_form, order=2, disorder="all", trials=0):
 task, ridge, trials = fc.SyntheticTask(p=0.7, dim=50), 0.8, 200 if options.quick else 4000
 sizes = [2, 4, 6, 10, 14, 20, 30, 40, 60, 80, 100]
 curve = fc.learning_curve(task, ridge=ridge, sizes=sizes, order=2, trials=trials)
-curve.save(options.out / "note_curve.pdf")
+axes = curve.plot()
+axes.set_ylabel(r"$\langle y_* \rangle$")
+axes.figure.savefig(options.out / "note_curve.pdf")
 
 
 def equation(item, name, **how):
-    return item.latex({"K": r"\kappa"}, width="column", label=f"eq:{name}", **how)
+    """The symbol K is renamed, since the kernel has that name too."""
+    return item.latex({sympy.Symbol("K"): r"\kappa"}, width="column", label=f"eq:{name}", **how)
 
 
 (options.out / "note.tex").write_text(
     rf"""\documentclass[aps,pre,reprint]{{revtex4-2}}
 \usepackage{{amsmath,graphicx,tikz}}
+\raggedbottom
 \begin{{document}}
 \title{{Kernel regression to second order in the variability of its data}}
 \maketitle
@@ -51,23 +57,24 @@ Averaging $e^S$ gives the mean prediction as the series
 A solid line is the inverse of the mean kernel, and dashed lines join the entries of one cumulant.
 The first diagram is the mean kernel's own prediction,
 {equation(mean.terms[0], "zeroth", abbreviations=False)}
-The next {len(first.diagrams)} add up to
+Those with one second cumulant add up to
 {equation(first, "first", abbreviations=False)}
-and the other {len(second.diagrams)} to
+and the other {len(second.diagrams)}, of second order, to
 {equation(second, "second", abbreviations=False)}
 The variance of the prediction begins at first order, with
 {equation(variance.terms[1], "variance-diagrams", diagrams=True)}
 Summed, these are
 {equation(variance.terms[1], "variance", abbreviations=[mean])}
-here and in Eqs.~\eqref{{eq:zeroth}} to~\eqref{{eq:second}}. Each term stays finite for many
-training points. Equation~\eqref{{eq:first}} tends to
+here and in Eqs.~\eqref{{eq:zeroth}} to~\eqref{{eq:second}}. For many training points,
+Eq.~\eqref{{eq:first}} tends to
 {equation(first.closed_form.large_size(0), "limit")}
 Figure~\ref{{fig:curve}} compares the series with direct regression.
 
-\begin{{figure}}[b]
+\begin{{figure}}
 \includegraphics{{note_curve}}
 \caption{{\label{{fig:curve}}The series~\eqref{{eq:diagrams}} for a linear kernel with the ridge
-{ridge}, on {task.dim} binary pixels with $p = {task.p}$, beside the mean and its standard error
+{ridge} and $y = {task.targets[0]:g}$, on {task.dim} binary pixels with $p = {task.p}$, beside the
+mean and its standard error
 over {trials:,} training sets.}}
 \end{{figure}}
 \end{{document}}

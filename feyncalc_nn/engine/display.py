@@ -49,8 +49,9 @@ class Typeset:
 
         Args:
             symbols: Other LaTeX for some names, as in ``{"g": r"\lambda"}``. A key is a symbol, an
-                abbreviation, a tensor, a field or the observable. "K[]" is the tensor, where a
-                symbol has the same name. LaTeX such as "p + q" is put in brackets. A renaming that
+                abbreviation, a tensor, a field or the observable. Where a symbol and a tensor
+                share a name, "K[]" is the tensor, and ``sympy.Symbol("K")`` always the symbol.
+                LaTeX such as "p + q" is put in brackets. A renaming that
                 makes two symbols alike is refused; of two that are alike by themselves, one gets a
                 prime. A derivation refuses a name that it does not hold, and its parts ignore it.
             width: "column" for one column of a two-column page (229 pt), or a number of points,

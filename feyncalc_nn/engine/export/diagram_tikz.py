@@ -18,6 +18,7 @@ EM_PER_CENTIMETRE = 2.845
 
 _IN_FORMULA = 0.75
 """The size of a picture in a formula, against its size on its own."""
+_CLEAR = 0.12
 _BEFORE_PICTURE = 5.5
 """In em: the room for a sign and a weight, on a line that one picture fills."""
 _COLOUR = "{{rgb,255:red,{};green,{};blue,{}}}".format(*DISORDER_COLOUR)
@@ -32,15 +33,22 @@ def in_formula(picture: Picture, line: float) -> str:
     low, high = picture.bounds()
     natural = (high - low).real * CENTIMETRES_PER_UNIT
     width = min(_IN_FORMULA * natural, (line - _BEFORE_PICTURE) / EM_PER_CENTIMETRE)
-    return tex.box(code(picture, width, r"\scriptsize"), width * EM_PER_CENTIMETRE)
+    return tex.box(code(picture, width, inline=True), width * EM_PER_CENTIMETRE)
 
 
-def code(picture: Picture, widest: float = math.inf, font: str = r"\footnotesize") -> str:
-    """The picture, shrunk if it is more than ``widest`` centimetres wide."""
+def code(picture: Picture, widest: float = math.inf, *, inline: bool = False) -> str:
+    """The picture, shrunk if it is more than ``widest`` centimetres wide.
+
+    One that is ``inline`` stands on its axis, and keeps clear of the lines above and below.
+    """
     low, high = picture.bounds()
+    font, centre = r"\footnotesize", "current bounding box.center"
+    if inline:
+        low, high, font = low - _CLEAR * 1j, high + _CLEAR * 1j, r"\scriptsize"
+        centre = centre if picture.axis is None else f"0,{picture.axis + 0:g}"
     unit = min(CENTIMETRES_PER_UNIT, widest / (high - low).real)
     options = [f"x={unit:.3f}cm", f"y={unit:.3f}cm", "line width=0.7pt"]
-    options.append("baseline={([yshift=-0.5ex]current bounding box.center)}")
+    options.append(f"baseline={{([yshift=-0.5ex]{centre})}}")
     if any(stroke.disorder for stroke in picture.strokes):
         options.append(f"disorder/.style={{color={_COLOUR}, densely dashed}}")
     rows = [rf"\useasboundingbox {_point(low)} rectangle {_point(high)};"]

@@ -21,7 +21,7 @@ from feyncalc_nn.engine.large_n.skeletons import Leading, SkeletonSums, dressed_
 from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.errors import InputError
 
-_MOST_IN_FAMILY = 20
+_ORDERS_IN_FAMILY = 3
 
 
 def dyson_formula(
@@ -66,7 +66,7 @@ def _in_pictures(leading: Leading, sums: SkeletonSums, notation: Notation) -> Pi
     relation, terms = "≃" if leading.scaling else "=", leading.series.terms
     found = leading.skeletons(sums.by_order)
     if not (skeletons := [*itertools.chain(*found.values())]):
-        family = leading.family(diagram_equation.first_orders(terms, _MOST_IN_FAMILY))
+        family = leading.family(diagram_equation.first_orders(terms), _ORDERS_IN_FAMILY)
         return diagram_equation.of_series(family, notation, relation)
     (bare,) = terms[0].diagrams
     summands = [

@@ -42,8 +42,10 @@ class Leading:
             return share.expression
         return Expansion(share, self.scaling).coefficient(self.power)
 
-    def family(self, terms: Sequence[SeriesTerm]) -> list[Diagram]:
-        return [diagram for term in terms for diagram in term.diagrams if self.value(diagram) != 0]
+    def family(self, terms: Sequence[SeriesTerm], orders: int) -> list[Diagram]:
+        """The leading diagrams of the first ``orders`` that have any."""
+        found = ([d for d in term.diagrams if self.value(d) != 0] for term in terms)
+        return [*itertools.chain(*itertools.islice(filter(None, found), orders))]
 
     def skeletons(self, sums: dict[int, sympy.Expr]) -> dict[int, list[Diagram]]:
         """The skeletons of each order in turn, for as long as they add up to its entry in ``sums``.

@@ -12,6 +12,10 @@ import sympy as sp
 
 from feyncalc_nn import _checks
 from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.engine.export.typeset import page
+from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex, environment
+from feyncalc_nn.engine.export.typeset.formula import Writer
+from feyncalc_nn.engine.export.typeset.notation import default
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.formulas import Recursion, layer_recursion
 from feyncalc_nn.kernels.network import Network, check_network
@@ -108,20 +112,25 @@ class MomentMap:
         moments = ((sp.Symbol(name), getattr(self, name)) for name in _ENTRIES)
         return [*moments, *self.definitions.items()]
 
-    def latex(self) -> str:
-        """The moments and then their definitions, as an ``align*`` environment (amsmath)."""
-        names = _TEX | self._recursion.tex
-        lines = []
-        for symbol, expression in self._equations():
-            left, right = (
-                sp.latex(side, symbol_names=names, inv_trig_style="full")
-                for side in (symbol, expression)
-            )
-            lines.append(f"{left} &= {right}")
-        return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
+    def latex(self, *, width: str | float | None = None, label: str | None = None) -> str:
+        """The moments and then their definitions, in LaTeX that needs amsmath.
+
+        ``width`` and ``label`` are those of `ClosedForm.latex`. Each moment gets a number.
+        """
+        dialect, labels = page.dialect_for(width), page.Labels(label)
+        equations = self._typeset(dialect)
+        moments = [labels.first_of([moment])[0] for moment in equations[: len(_ENTRIES)]]
+        return dialect.display([*moments, *equations[len(_ENTRIES) :]])
+
+    def _typeset(self, dialect: Latex) -> list[Equation]:
+        equations, known = self._equations(), _TEX | self._recursion.tex
+        names = {s: known.get(s) or default(s.name) for s in sp.Tuple(*equations).free_symbols}
+        writer = Writer(dialect, names)
+        return [Equation(names[symbol], writer.expression(value)) for symbol, value in equations]
 
     def _repr_latex_(self) -> str:
-        return "$$" + self.latex().replace("align*", "aligned") + "$$"
+        dialect = page.dialect_for(None)
+        return f"$${environment('aligned', dialect.rows(self._typeset(dialect)))}$$"
 
     def __repr__(self) -> str:
         return "\n".join(f"{symbol} = {expression}" for symbol, expression in self._equations())

@@ -36,6 +36,7 @@ def of_regression():
         items += [regression(observable, 3), regression(observable, 1, 2)]
         items.append(whole.terms[1].closed_form.large_size(2))
     items += [regression("mean", 0, 3), quietly("loss", time=True), quietly(width=True)]
+    items += [fc.moment_map(fc.Network(2, activation=name), order=1) for name in ("erf", "relu")]
     return in_column(items, "regression")
 
 
@@ -47,7 +48,7 @@ def of_dynamics():
         names = re.findall(r"\b[xyvn]\b", path.read_text())
         field, start = min(names), dict.fromkeys(names, 1)
         items += pieces(model.moment(f"{field}**2", 3))
-        items += [model.spectrum(field), model.correlation(field), model.response(field)]
+        items += [model.spectrum(field, 2), model.correlation(field, 2), model.response(field, 2)]
         items.append(model.moment(field, start=start))
     return in_column(items, "dynamics")
 

@@ -89,6 +89,8 @@ def _with_lines(diagram: Diagram, graph: Graph, notation: Notation) -> tuple[Pic
     # Lines of several strands need more room between them.
     drawn = _sketch(graph).scaled(min(0.6 + 0.4 * graph.strands, 2))
     picture = Picture([Stroke(dash, disorder=True) for dash in drawn.dashes])
+    heights = {round(drawn.places[n].imag, 6) for n, x in enumerate(graph.kinds) if x == "source"}
+    picture.axis = heights.pop() if len(heights) == 1 else None
     fields = {head.partner or head for head in notation.words.heads if isinstance(head, Field)}
     for number, (_, _, line) in enumerate(lines_of(diagram)):
         picture.line(drawn.lines[number], line.directed, line.head.rank)

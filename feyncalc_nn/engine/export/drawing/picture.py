@@ -65,6 +65,8 @@ class Picture:
     labels: list[MathLabel] = field(default_factory=list)
     bands: list[Bezier] = field(default_factory=list)
     """A dressed propagator lies on a grey band, so that its strands and its arrow still show."""
+    axis: float | None = None
+    """The height of the line that all sources lie on, which a formula aligns with its signs."""
 
     def bounds(self) -> tuple[complex, complex]:
         """The lower left and the upper right corner, with a margin."""

@@ -1,5 +1,6 @@
 """The two ways to write a formula: LaTeX, and plain text for a terminal."""
 
+import re
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -97,7 +98,8 @@ class Dialect(ABC):
         """
 
         def steps(piece: Piece) -> int:
-            return 1 + min(piece.depth, MAX_INDENT)
+            # Within a bracket, a product resumes further in than the terms begin.
+            return 1 + min(piece.depth + (piece.factor and piece.depth > 0), MAX_INDENT)
 
         def left(piece: Piece) -> float:
             return room - self.indent * (steps(piece) - 1) - piece.factor * self.measure(self.times)
@@ -159,10 +161,12 @@ class Latex(Dialect):
         held = ((s, name) for s, name in names.items() if expression.has(s))
         grouped = {s: f"{{{name}}}" if {*name} & {*"^'"} else name for s, name in held}
         printer = _WithoutE if "e" in names.values() else LatexPrinter
-        return str(printer({"symbol_names": grouped, "imaginary_unit": "ri"}).doprint(expression))
+        style = {"symbol_names": grouped, "imaginary_unit": "ri", "inv_trig_style": "full"}
+        return str(printer(style).doprint(expression))
 
     def operator(self, name: str) -> str:
-        return rf"\operatorname{{{escape(name)}}}"
+        full = re.sub("^a(?=(sin|cos|tan|cot|sec|csc)$)", "arc", name)
+        return rf"\operatorname{{{escape(full)}}}"
 
     def display(self, equations: Sequence[Equation]) -> str:
         numbered, rows = any(equation.label for equation in equations), []
