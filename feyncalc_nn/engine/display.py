@@ -8,7 +8,9 @@ from feyncalc_nn._files import PathLike
 
 
 class Exporter(Protocol):
-    def latex(self, item: Any, symbols: Any, **options: Any) -> str: ...
+    def latex(
+        self, item: Any, symbols: Any, *, width: Any, label: Any, abbreviations: Any, diagrams: Any
+    ) -> str: ...
     def text(self, item: Any) -> str: ...
     def display(self, item: Any) -> dict[str, Any]: ...
     def tikz(self, diagram: Any) -> str: ...
@@ -51,9 +53,9 @@ class Typeset:
             symbols: Other LaTeX for some names, as in ``{"g": r"\lambda"}``. A key is a symbol, an
                 abbreviation, a tensor, a field or the observable. Where a symbol and a tensor
                 share a name, "K[]" is the tensor, and ``sympy.Symbol("K")`` always the symbol.
-                LaTeX such as "p + q" is put in brackets. A renaming that
-                makes two symbols alike is refused; of two that are alike by themselves, one gets a
-                prime. A derivation refuses a name that it does not hold, and its parts ignore it.
+                LaTeX such as "p + q" is put in brackets. A renaming that makes two symbols alike is
+                refused; of two that are alike by themselves, one gets a prime. A derivation
+                refuses a name that it does not hold, and its parts ignore it.
             width: "column" for one column of a two-column page (229 pt), or a number of points,
                 at least 150. By default, the text of a standard article. Widths are those of
                 10-point type, so for 11-point type give 10/11 of the line.

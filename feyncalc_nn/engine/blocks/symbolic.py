@@ -136,9 +136,9 @@ class SymbolicReducer(DeltaExpansion):
         definitions = {renamed[s]: value.xreplace(renamed) for s, value in self.definitions.items()}
         if len(self.sizes) > 1:
             # The steps of an elimination are many, and nothing cancels in them.
-            sums = {renamed[s]: definitions[renamed[s]] for s in self.by_stem["lam"]}
+            eigenvalues = {renamed[s]: definitions[renamed[s]] for s in self.by_stem["lam"]}
             for symbol in self.definitions.keys() - {*self.by_stem["R"]}:
-                definitions[renamed[symbol]] = shortest(definitions[renamed[symbol]], sums)
+                definitions[renamed[symbol]] = shortest(definitions[renamed[symbol]], eigenvalues)
         return [
             ClosedForm(
                 partial(shaper.written, shaper.factored(local.groups(x))), definitions, context

@@ -17,7 +17,7 @@ def record(contents: Contents) -> dict[str, Any]:
         definitions = (item for f in (form, *shares.values()) for item in f.abbreviations.items())
         # Written out, the abbreviations of many classes would nest to an enormous length.
         whole = form.expression if len(derivation.blocks.sizes) <= 3 else form.compact
-        entry = {
+        entry: dict[str, Any] = {
             "order": term.order,
             "diagrams": term.diagram_count,
             "expression": printed(whole),

@@ -42,13 +42,13 @@ def code(picture: Picture, widest: float = math.inf, *, inline: bool = False) ->
     One that is ``inline`` stands on its axis, and keeps clear of the lines above and below.
     """
     low, high = picture.bounds()
-    font, centre = r"\footnotesize", "current bounding box.center"
+    font, level = r"\footnotesize", "current bounding box.center"
     if inline:
         low, high, font = low - _CLEAR * 1j, high + _CLEAR * 1j, r"\scriptsize"
-        centre = centre if picture.axis is None else f"0,{picture.axis + 0:g}"
+        level = level if picture.axis is None else f"0,{picture.axis + 0:g}"
     unit = min(CENTIMETRES_PER_UNIT, widest / (high - low).real)
     options = [f"x={unit:.3f}cm", f"y={unit:.3f}cm", "line width=0.7pt"]
-    options.append(f"baseline={{([yshift=-0.5ex]{centre})}}")
+    options.append(f"baseline={{([yshift=-0.5ex]{level})}}")
     if any(stroke.disorder for stroke in picture.strokes):
         options.append(f"disorder/.style={{color={_COLOUR}, densely dashed}}")
     rows = [rf"\useasboundingbox {_point(low)} rectangle {_point(high)};"]
