@@ -45,6 +45,9 @@ def assert_keys_kept(where, old, new):
         assert len(old) == len(new), where
         for pair in zip(old, new, strict=True):
             assert_keys_kept(where, *pair)
+    elif where == "verify.simulation.points.passed":
+        # The release passed a size even where its simulation could not have seen the term.
+        assert new in (old, None), where
     else:
         assert type(old) is type(new), where
 

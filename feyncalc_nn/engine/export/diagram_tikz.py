@@ -42,11 +42,11 @@ def code(picture: Picture, widest: float = math.inf, *, inline: bool = False) ->
     One that is ``inline`` stands on its axis, and keeps clear of the lines above and below.
     """
     low, high = picture.bounds()
+    unit = min(CENTIMETRES_PER_UNIT, widest / (high - low).real)
     font, level = r"\footnotesize", "current bounding box.center"
     if inline:
         low, high, font = low - _CLEAR * 1j, high + _CLEAR * 1j, r"\scriptsize"
-        level = level if picture.axis is None else f"0,{picture.axis + 0:g}"
-    unit = min(CENTIMETRES_PER_UNIT, widest / (high - low).real)
+        level = level if picture.axis is None else f"0cm,{picture.axis * unit + 0:.3f}cm"
     options = [f"x={unit:.3f}cm", f"y={unit:.3f}cm", "line width=0.7pt"]
     options.append(f"baseline={{([yshift=-0.5ex]{level})}}")
     if any(stroke.disorder for stroke in picture.strokes):

@@ -159,7 +159,7 @@ class Latex(Dialect):
     def function(self, expression: sympy.Expr, names: Mapping[sympy.Symbol, str]) -> str:
         # Without braces, a power of x' or of x^2 would be a double superscript.
         held = ((s, name) for s, name in names.items() if expression.has(s))
-        grouped = {s: f"{{{name}}}" if {*name} & {*"^'"} else name for s, name in held}
+        grouped = {s: x if re.fullmatch(r"\\\w+\{\w+\}", x) else f"{{{x}}}" for s, x in held}
         printer = _WithoutE if "e" in names.values() else LatexPrinter
         style = {"symbol_names": grouped, "imaginary_unit": "ri", "inv_trig_style": "full"}
         return str(printer(style).doprint(expression))
@@ -169,7 +169,7 @@ class Latex(Dialect):
         return rf"\operatorname{{{escape(full)}}}"
 
     def display(self, equations: Sequence[Equation]) -> str:
-        numbered, rows = any(equation.label for equation in equations), []
+        numbered, rows = any(equation.label for equation in equations), list[str]()
         for equation, own in zip(equations, self._rows(equations), strict=True):
             marks = [r" \notag" * numbered] * len(own)
             if equation.label:
