@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import zip_longest
 from numbers import Integral
 from typing import Any
@@ -25,7 +26,8 @@ from feyncalc_nn.regression.curve import MAX_CURVE_POINTS, optional_simulator, s
 from feyncalc_nn.regression.curve_theory import Theories, TheoryValues
 from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most, check_time
 from feyncalc_nn.regression.training_time.stopping import best_time
-from feyncalc_nn.regression.trust import Flags, Verdict
+from feyncalc_nn.regression.trust import Verdict
+from feyncalc_nn.regression.validity import at_sizes
 from feyncalc_nn.regression.width.theories import theories_for
 from feyncalc_nn.trials.schedule import Schedule
 
@@ -82,7 +84,7 @@ def scan(
         parameter: "ridge", "label_noise", "time" or "width"; a network's "depth", "sigma_v2",
             "sigma_w2", "sigma_u2", "sigma_b2" or "residual"; a pairwise kernel's "gamma", "degree"
             or "coef0".
-        values: The grid. A time may be inf.
+        values: The grid. A time may be 0 or inf.
         size: The number of training points.
         trials: Simulated training sets; by default none.
         ridge, observable, order, resummed, mean_shift, disorder, memory: As in ``learning_curve``.
@@ -116,10 +118,7 @@ def scan(
     optimum = _optimum(theories, task, family, np.array(grid), size, predicted, in_time)
     gain = _critical_gain(theories, network) if parameter == "sigma_w2" else None
     simulation = simulated(simulator, theories.remarks)
-
-    def where(chosen: Flags) -> str:
-        return f"at {parameter} = " + ", ".join(f"{value:g}" for value in np.array(grid)[chosen])
-
+    where = partial(at_sizes, grid, name=parameter)
     verdict = theories.verdict(predicted, [size], simulation, where)
     valid = predicted.valid
     if optimum and verdict:

@@ -59,9 +59,10 @@ def validity_warnings(
         yield f"{start} {where(unconfirmed)}: no trusted theory confirms it. Simulate there."
 
 
-def at_sizes(sizes: Sequence[int], chosen: NDArray[np.bool_]) -> str:
-    """Where on a curve the ``chosen`` points are."""
+def at_sizes(sizes: Sequence[float], chosen: NDArray[np.bool_], name: str = "D") -> str:
+    """Where on a curve the ``chosen`` points are, or on a scan over the parameter ``name``."""
     ascending, picked = sorted(set(sizes)), sorted(set(np.array(sizes)[chosen].tolist()))
+    texts = [f"{x:g}" if isinstance(x, float) else str(x) for x in picked]
     if len(picked) > 1 and picked == ascending[-len(picked) :]:
-        return f"from D = {picked[0]} on"
-    return "at D = " + ", ".join(map(str, picked))
+        return f"from {name} = {texts[0]} on"
+    return f"at {name} = " + ", ".join(texts)
