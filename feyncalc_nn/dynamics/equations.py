@@ -22,7 +22,7 @@ class Jump(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Equations:
+class EquationsOfMotion:
     """``noise`` is the covariance of dM per unit time. The ``values`` are not yet put in."""
 
     fields: tuple[sympy.Symbol, ...]
@@ -46,7 +46,7 @@ class Equations:
         formulas = [x for _, x in self.parts()], [jump.step for jump in self.jumps]
         return symbols_in(formulas) - set(self.fields)
 
-    def with_values(self, given: Any) -> "Equations":
+    def with_values(self, given: Any) -> "EquationsOfMotion":
         """The same equations, with these values beside or in place of the earlier ones."""
         known = {symbol.name: symbol for symbol in self.parameters}
         values = dict(self.values)
@@ -62,7 +62,7 @@ class Equations:
                 raise InputError(f"the value of {name} must be a real number, not {value!r}")
         return replace(self, values=values)
 
-    def at(self, values: Mapping[sympy.Symbol, sympy.Expr]) -> "Equations":
+    def at(self, values: Mapping[sympy.Symbol, sympy.Expr]) -> "EquationsOfMotion":
         """The equations with these values put in."""
 
         def put(formulas: Sequence[sympy.Expr]) -> tuple[sympy.Expr, ...]:
@@ -78,12 +78,12 @@ class Equations:
         return replace(self, drift=put(self.drift), noise=noise, jumps=jumps)
 
     @cached_property
-    def expandable(self) -> "Equations":
+    def expandable(self) -> "EquationsOfMotion":
         """With every value put in but that of the expansion parameter."""
         return self.at({s: value for s, value in self.values.items() if s != self.expand})
 
     @cached_property
-    def free(self) -> "Equations":
+    def free(self) -> "EquationsOfMotion":
         """Order 0: the expansion parameter is 0."""
         return self.expandable.at({} if self.expand is None else {self.expand: sympy.S.Zero})
 
@@ -99,8 +99,8 @@ class Equations:
         return -self.free.mean_drift.jacobian(self.fields)
 
 
-def read_equations(drift: Any, noise: Any, jumps: Any, expand: Any) -> Equations:
-    """Equations from tables by the names of the fields."""
+def read_equations(drift: Any, noise: Any, jumps: Any, expand: Any) -> EquationsOfMotion:
+    """The equations from tables by the names of the fields."""
     drift, noise = table(drift, "drift", 'x = "-m*x"'), table(noise, "noise", 'x = "2*T"')
     jumps = _jump_tables(jumps)
     reader = Reader(symbols_in([drift, noise, jumps, expand]))
@@ -117,7 +117,7 @@ def read_equations(drift: Any, noise: Any, jumps: Any, expand: Any) -> Equations
     def column(given: Mapping[str, Any], what: str) -> tuple[sympy.Expr, ...]:
         return tuple(reader.formula(given.get(x, 0), f"{what} {x}", fields) for x in names)
 
-    equations = Equations(
+    equations = EquationsOfMotion(
         fields,
         column(drifts, "the drift of"),
         _covariance(noise, fields, reader),
@@ -186,7 +186,7 @@ def _covariance(
     return sympy.ImmutableMatrix(size, size, lambda a, b: entries.get(frozenset((a, b)), 0))
 
 
-def _check_form(equations: Equations) -> None:
+def _check_form(equations: EquationsOfMotion) -> None:
     fields, expand = equations.fields, equations.expand
     if expand is not None and expand not in equations.parameters:
         raise InputError(
@@ -202,7 +202,7 @@ def _check_form(equations: Equations) -> None:
             require_polynomial(step, f"the step of jump {number}", fields, expand)
 
 
-def check_free_part(equations: Equations) -> None:
+def check_free_part(equations: EquationsOfMotion) -> None:
     """Order 0 must be linear, so that each order has finitely many diagrams."""
     free, fields, expand = equations.free, equations.fields, equations.expand
     # A jump whose step is of order 1 may have any rate.
@@ -220,7 +220,7 @@ def check_free_part(equations: Equations) -> None:
                 )
 
 
-def check_signs(equations: Equations) -> None:
+def check_signs(equations: EquationsOfMotion) -> None:
     """Refuse noise or a rate that is negative everywhere, or at the fixed point of order 0."""
     fields, free = equations.fields, equations.free
     constant = free.mean_drift.xreplace(dict.fromkeys(fields, sympy.S.Zero))

@@ -8,8 +8,8 @@ import numpy as np
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn.dynamics.equations import Equations
-from feyncalc_nn.dynamics.evaluation import Evaluation, Series
+from feyncalc_nn.dynamics.equations import EquationsOfMotion
+from feyncalc_nn.dynamics.evaluation import Evaluation, LoopSeries
 from feyncalc_nn.dynamics.formulas import symbols_in
 from feyncalc_nn.dynamics.quantity import Quantity, without_value
 from feyncalc_nn.dynamics.simulation.run import refuse_unsimulable, simulate
@@ -30,7 +30,7 @@ class SimulationError(InputError):
 
 
 def evaluate(
-    equations: Equations,
+    equations: EquationsOfMotion,
     quantity: Quantity,
     order: int,
     at: Any,
@@ -49,7 +49,7 @@ def evaluate(
     if schedule is not None:
         refuse_unsimulable(equations, quantity)
     derivation = Theory(equations, symbols_in(quantity.start)).derive(quantity, order, force)
-    series = Series(equations, quantity, derivation)
+    series = LoopSeries(equations, quantity, derivation)
     if missing:
         note = f"For numbers, give a value to {', '.join(missing)}."
         return Evaluation(series, None, None, None, (*derivation.notes, note))
@@ -85,7 +85,7 @@ def _warn(notes: list[str]) -> None:
         warnings.warn(note, ReliabilityWarning, stacklevel=4)
 
 
-def _points(equations: Equations, quantity: Quantity, at: Any) -> np.ndarray | None:
+def _points(equations: EquationsOfMotion, quantity: Quantity, at: Any) -> np.ndarray | None:
     if quantity.argument is None:
         if at is not None:
             raise InputError(

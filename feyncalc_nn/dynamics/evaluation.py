@@ -8,10 +8,10 @@ import numpy as np
 from feyncalc_nn import _files
 from feyncalc_nn.curves.comparison import plain
 from feyncalc_nn.dynamics import text
-from feyncalc_nn.dynamics.equations import Equations
+from feyncalc_nn.dynamics.equations import EquationsOfMotion
 from feyncalc_nn.dynamics.quantity import Quantity, without_value
 from feyncalc_nn.dynamics.simulation.run import Simulated
-from feyncalc_nn.dynamics.sums import Sums, growing_from, sums_at
+from feyncalc_nn.dynamics.sums import SeriesValues, growing_from, sums_at
 from feyncalc_nn.engine.formulas.spelling import Speller, exact
 from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.errors import InputError
@@ -21,12 +21,12 @@ FORMAT = 1
 _PLOTTED = 129
 
 
-class Series(NamedTuple):
-    equations: Equations
+class LoopSeries(NamedTuple):
+    equations: EquationsOfMotion
     quantity: Quantity
     derivation: Derivation
 
-    def at(self, points: np.ndarray | None) -> Sums:
+    def at(self, points: np.ndarray | None) -> SeriesValues:
         values = {symbol.name: value for symbol, value in self.equations.values.items()}
         if points is None:
             return sums_at(self.derivation, [values])
@@ -44,9 +44,9 @@ class Evaluation:
     standard ``error``, the measured ``step_bias``, and the ``step`` and ``trials`` behind them.
     """
 
-    _series: Series
+    _series: LoopSeries
     at: np.ndarray | None
-    _sums: Sums | None
+    _sums: SeriesValues | None
     simulation: Simulated | None
     notes: tuple[str, ...] = ()
 

@@ -13,7 +13,7 @@ from feyncalc_nn import _files
 from feyncalc_nn.curves import column, style
 from feyncalc_nn.curves.comparison import PLOT_SUFFIXES
 from feyncalc_nn.dynamics.simulation.run import Simulated
-from feyncalc_nn.dynamics.sums import Sums
+from feyncalc_nn.dynamics.sums import SeriesValues
 from feyncalc_nn.dynamics.text import pade_name
 
 _PADE = style.line("resummed", ["resummed"], None)
@@ -26,10 +26,10 @@ _ARGUMENTS = {"t": "time $t$", "omega": r"angular frequency $\omega$"}
 class Curves(NamedTuple):
     argument: str
     grid: np.ndarray
-    sums: Sums
+    sums: SeriesValues
 
 
-def by_order(sums: Sums, simulation: Simulated | None, label: str) -> Figure:
+def by_order(sums: SeriesValues, simulation: Simulated | None, label: str) -> Figure:
     """A number's partial sums against their order."""
     figure, totals = column.ColumnFigure(), sums.terms[:, 0].cumsum()
     with column.panels(figure, 2.0) as (ax,):

@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn.dynamics.equations import Equations, places
+from feyncalc_nn.dynamics.equations import EquationsOfMotion, places
 from feyncalc_nn.dynamics.formulas import Reader, require_polynomial, symbols_in, table
 from feyncalc_nn.errors import InputError
 
@@ -29,7 +29,7 @@ class Quantity:
 
 
 def read_quantity(
-    equations: Equations, kind: str, given: Any, start: Any = None, in_time: Any = False
+    equations: EquationsOfMotion, kind: str, given: Any, start: Any = None, in_time: Any = False
 ) -> Quantity:
     """The quantity, with the model's values put into its formulas."""
     if start is not None and kind not in ("moment", "cumulant"):
@@ -49,7 +49,7 @@ def read_quantity(
     return Quantity(kind, polynomial, fields, _start(equations, start), "t")
 
 
-def _read(equations: Equations, given: Any, where: str) -> sympy.Expr:
+def _read(equations: EquationsOfMotion, given: Any, where: str) -> sympy.Expr:
     reader = Reader([*equations.fields, *equations.parameters])
     formula = reader.formula(given, where, equations.fields)
     require_polynomial(formula, where, equations.fields, equations.expand)
@@ -57,7 +57,7 @@ def _read(equations: Equations, given: Any, where: str) -> sympy.Expr:
     return reader.formula(formula.xreplace(values), where)
 
 
-def _polynomial(equations: Equations, given: Any) -> sympy.Expr:
+def _polynomial(equations: EquationsOfMotion, given: Any) -> sympy.Expr:
     polynomial, fields = sympy.expand(_read(equations, given, "the moment")), equations.fields
     names = ", ".join(field.name for field in fields)
     if unknown := sorted(map(str, polynomial.free_symbols - {*fields, *equations.parameters})):
@@ -67,7 +67,7 @@ def _polynomial(equations: Equations, given: Any) -> sympy.Expr:
     return polynomial
 
 
-def _start(equations: Equations, given: Any) -> tuple[sympy.Expr, ...]:
+def _start(equations: EquationsOfMotion, given: Any) -> tuple[sympy.Expr, ...]:
     start = [sympy.S.Zero] * len(equations.fields)
     for key, value in table(given, "start", "{'x': 2}").items():
         for place in places([key], "the start", equations.fields):
@@ -77,7 +77,7 @@ def _start(equations: Equations, given: Any) -> tuple[sympy.Expr, ...]:
     return tuple(start)
 
 
-def describe(quantity: Quantity, equations: Equations) -> str:
+def describe(quantity: Quantity, equations: EquationsOfMotion) -> str:
     """The quantity in plain words."""
     names = [equations.fields[n].name for n in quantity.fields]
     text = {
@@ -93,6 +93,6 @@ def describe(quantity: Quantity, equations: Equations) -> str:
     return f"{text} at the time t, from " + ", ".join(f"{x} = {value}" for x, value in start)
 
 
-def without_value(equations: Equations, quantity: Quantity) -> list[str]:
+def without_value(equations: EquationsOfMotion, quantity: Quantity) -> list[str]:
     symbols = equations.parameters | symbols_in(quantity.start)
     return sorted(symbol.name for symbol in symbols - equations.values.keys())

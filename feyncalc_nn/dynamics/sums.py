@@ -15,7 +15,7 @@ _SEARCHED = 64
 """The intervals between 0 and the value of the expansion parameter in which a pole is sought."""
 
 
-class Sums(NamedTuple):
+class SeriesValues(NamedTuple):
     """``terms[order, point]``, and the Padé form's ``degrees`` and its value at each point."""
 
     terms: np.ndarray
@@ -23,7 +23,9 @@ class Sums(NamedTuple):
     degrees: tuple[int, int]
 
 
-def sums_at(derivation: Derivation, points: Sequence[Mapping[str, sympy.Expr | float]]) -> Sums:
+def sums_at(
+    derivation: Derivation, points: Sequence[Mapping[str, sympy.Expr | float]]
+) -> SeriesValues:
     """The series at each point, which gives a value to each of its symbols."""
     # The equations for a Padé form lose about one digit for each order.
     with mpmath.workdps(30 + 2 * len(derivation.terms)):
@@ -41,7 +43,9 @@ def sums_at(derivation: Derivation, points: Sequence[Mapping[str, sympy.Expr | f
     degrees = degrees if len(present) > 1 else (len(rows) - 1, 0)
     terms, values = np.array(rows, dtype=complex), np.array(pade, dtype=complex)
     return (
-        Sums(terms, values, degrees) if terms.imag.any() else Sums(terms.real, values.real, degrees)
+        SeriesValues(terms, values, degrees)
+        if terms.imag.any()
+        else SeriesValues(terms.real, values.real, degrees)
     )
 
 

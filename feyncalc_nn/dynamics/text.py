@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from feyncalc_nn.curves.labels import number
-from feyncalc_nn.dynamics.equations import Equations
+from feyncalc_nn.dynamics.equations import EquationsOfMotion
 from feyncalc_nn.dynamics.quantity import Quantity
 from feyncalc_nn.dynamics.simulation.run import Simulated
-from feyncalc_nn.dynamics.sums import Sums
+from feyncalc_nn.dynamics.sums import SeriesValues
 from feyncalc_nn.engine.export.derivation_text import terminal_width
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Plain
 from feyncalc_nn.engine.export.typeset.notation import Notation
@@ -22,11 +22,11 @@ _MOST_COLUMNS = 4
 
 
 def as_text(
-    equations: Equations,
+    equations: EquationsOfMotion,
     quantity: Quantity,
     derivation: Derivation,
     at: np.ndarray | None,
-    sums: Sums | None,
+    sums: SeriesValues | None,
     simulation: Simulated | None,
     notes: Sequence[str],
 ) -> str:
@@ -54,12 +54,12 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
-def pade_name(sums: Sums) -> str | None:
+def pade_name(sums: SeriesValues) -> str | None:
     """None if there are too few terms for a denominator."""
     return "Padé [{}/{}]".format(*sums.degrees) if sums.degrees[1] else None
 
 
-def _by_order(sums: Sums, simulation: Simulated | None) -> str:
+def _by_order(sums: SeriesValues, simulation: Simulated | None) -> str:
     terms = sums.terms[:, 0]
     rows = [["order", "term", "partial sum", ""]]
     rows += [[str(n), number(terms[n]), number(x), ""] for n, x in enumerate(terms.cumsum())]
@@ -71,7 +71,7 @@ def _by_order(sums: Sums, simulation: Simulated | None) -> str:
 
 
 def _by_point(
-    argument: str, at: np.ndarray, sums: Sums, simulation: Simulated | None
+    argument: str, at: np.ndarray, sums: SeriesValues, simulation: Simulated | None
 ) -> Iterator[str]:
     totals = sums.terms.cumsum(axis=0)
     orders = sorted({0, *range(len(totals))[1 - _MOST_COLUMNS :]})

@@ -7,7 +7,7 @@ from dataclasses import replace
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn.dynamics.equations import Equations
+from feyncalc_nn.dynamics.equations import EquationsOfMotion
 from feyncalc_nn.dynamics.quantity import Quantity, describe
 from feyncalc_nn.engine.export.typeset.notation import default
 from feyncalc_nn.engine.fields.action import Action
@@ -18,7 +18,7 @@ from feyncalc_nn.engine.series.derive import OVERRIDE, derive
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
 from feyncalc_nn.engine.series.model import Model
 from feyncalc_nn.engine.time.gaps import LAPLACE
-from feyncalc_nn.engine.time.merged import MAX_ORDER
+from feyncalc_nn.engine.time.merged import MAX_MERGED_ORDER
 from feyncalc_nn.engine.time.stability import monic_factors, require_decay
 from feyncalc_nn.errors import InputError
 
@@ -27,7 +27,7 @@ _MOST_PROBES = 4
 """A moment of more fields is drawn as one source with that many legs."""
 
 
-def stability_conditions(equations: Equations) -> list[sympy.Expr]:
+def stability_conditions(equations: EquationsOfMotion) -> list[sympy.Expr]:
     """What must be positive for the linear part to decay. If it cannot, it is refused."""
     conditions, decay = [], equations.decay
     for block in decay.strongly_connected_components():
@@ -47,7 +47,9 @@ class Theory:
     Here f is the drift, B the noise, and φ the rate of a jump by w. The source h_x adds to dx/dt.
     """
 
-    def __init__(self, equations: Equations, reserved: Collection[sympy.Symbol] = ()) -> None:
+    def __init__(
+        self, equations: EquationsOfMotion, reserved: Collection[sympy.Symbol] = ()
+    ) -> None:
         self.equations = equations
         names = [field.name for field in equations.fields]
         self.taken = {*names, *(s.name for s in (*equations.parameters, *reserved))}
@@ -86,7 +88,9 @@ class Theory:
 
     def derive(self, quantity: Quantity, order: int, force: bool) -> Derivation:
         if not force:
-            self._refuse_long_jumps(quantity, _checks.integer("order", order, maximum=MAX_ORDER))
+            self._refuse_long_jumps(
+                quantity, _checks.integer("order", order, maximum=MAX_MERGED_ORDER)
+            )
         more = -START * sympy.Matrix(self.response).dot(quantity.start or [0] * len(self.x))
         powers = sympy.Poly(quantity.polynomial, *self.equations.fields)
         if quantity.kind != "moment":

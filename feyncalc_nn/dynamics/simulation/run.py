@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from feyncalc_nn.dynamics.equations import Equations
+from feyncalc_nn.dynamics.equations import EquationsOfMotion
 from feyncalc_nn.dynamics.quantity import Quantity
 from feyncalc_nn.dynamics.simulation.estimators import BURN_IN, MEMORY
 from feyncalc_nn.dynamics.simulation.experiment import Trial, refuse_many_steps
@@ -51,7 +51,7 @@ class Simulated:
     interrupted: bool
 
 
-def refuse_unsimulable(equations: Equations, quantity: Quantity) -> None:
+def refuse_unsimulable(equations: EquationsOfMotion, quantity: Quantity) -> None:
     if quantity.kind == "response" and equations.jumps:
         raise InputError(
             "the response of a model with jumps is not simulated, since a small pulse changes its "
@@ -60,7 +60,7 @@ def refuse_unsimulable(equations: Equations, quantity: Quantity) -> None:
 
 
 def simulate(
-    equations: Equations, quantity: Quantity, points: np.ndarray | None, schedule: Schedule
+    equations: EquationsOfMotion, quantity: Quantity, points: np.ndarray | None, schedule: Schedule
 ) -> tuple[Simulated, list[str]]:
     """The simulation, and what must be said about it."""
     trial, halvings = _first_trial(equations, quantity, points), 0
@@ -77,7 +77,9 @@ def simulate(
         trial, halvings = replace(trial, step=trial.step / 2), halvings + 1
 
 
-def _first_trial(equations: Equations, quantity: Quantity, points: np.ndarray | None) -> Trial:
+def _first_trial(
+    equations: EquationsOfMotion, quantity: Quantity, points: np.ndarray | None
+) -> Trial:
     rates, values = linear_rates(equations), equations.values
     system, start = System.of(equations), np.zeros(len(equations.fields))
     if quantity.start is not None:

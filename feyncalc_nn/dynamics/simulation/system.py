@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from feyncalc_nn.dynamics.equations import Equations
+from feyncalc_nn.dynamics.equations import EquationsOfMotion
 from feyncalc_nn.errors import InputError
 
 
@@ -63,7 +63,7 @@ class System:
     steps: np.ndarray
 
     @classmethod
-    def of(cls, equations: Equations) -> "System":
+    def of(cls, equations: EquationsOfMotion) -> "System":
         known, fields = equations.at(equations.values), equations.fields
         steps = np.array([jump.step for jump in known.jumps], dtype=float)
         return cls(
@@ -105,7 +105,7 @@ class System:
         return {name: x.settings() for name, x in parts.items()} | {"steps": self.steps.tolist()}
 
 
-def linear_rates(equations: Equations) -> np.ndarray:
+def linear_rates(equations: EquationsOfMotion) -> np.ndarray:
     """The complex decay rates of the linear part. They set the scales of time and frequency."""
     try:
         rates = np.linalg.eigvals(np.array(equations.decay, dtype=float))

@@ -43,7 +43,7 @@ class DiagramSum:
         prune: PruningRule | None = None,
     ) -> None:
         usual = budget.MAX_RANGED_ORDER if ranges_of(model.action.expression) else budget.MAX_ORDER
-        highest = merged.MAX_ORDER if model.action.couplings else usual
+        highest = merged.MAX_MERGED_ORDER if model.action.couplings else usual
         self.order = _checks.integer("order", order, maximum=highest)
         if prune is not None and not callable(prune):
             raise InputError(f"prune must be a function of a diagram, not {prune!r}")

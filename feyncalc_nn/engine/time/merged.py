@@ -29,7 +29,7 @@ from feyncalc_nn.engine.time.integrals import transformed
 from feyncalc_nn.engine.time.stability import monic_factors, require_decay
 from feyncalc_nn.engine.time.work import Work
 
-MAX_ORDER = 200
+MAX_MERGED_ORDER = 200
 _LEAST_REHEARSAL = 6
 
 Orders = list[Amplitudes]
@@ -65,7 +65,7 @@ def totals(
 ) -> list[sympy.Expr]:
     """The term of each order. Unless forced, an order that would not finish is refused."""
     with progress("merged cuts") as advance:
-        sums = _Sums(rules, observable, Work(order, limited=not force), advance)
+        sums = _MergedCuts(rules, observable, Work(order, limited=not force), advance)
         shaper = Shaper(sums.ring, couplings, (), {})
         if not force and observable.timing != "stationary":
             sums.rehearse(max((x.sources for x in observable.derivatives), key=len))
@@ -134,7 +134,7 @@ def _sorted(sources: Sources) -> Sources:
     return tuple(sorted(sources, key=str))
 
 
-class _Sums:
+class _MergedCuts:
     def __init__(
         self, rules: FeynmanRules, observable: Observable, work: Work, advance: Callable[[], None]
     ) -> None:
