@@ -11,6 +11,7 @@ from feyncalc_nn import _checks
 from feyncalc_nn.dynamics.equations import EquationsOfMotion
 from feyncalc_nn.dynamics.evaluation import Evaluation, LoopSeries
 from feyncalc_nn.dynamics.formulas import symbols_in
+from feyncalc_nn.dynamics.moments import diverges
 from feyncalc_nn.dynamics.quantity import Quantity, without_value
 from feyncalc_nn.dynamics.simulation.run import refuse_unsimulable, simulate
 from feyncalc_nn.dynamics.simulation.system import linear_rates
@@ -55,7 +56,12 @@ def evaluate(
         return Evaluation(series, None, None, None, (*derivation.notes, note))
 
     sums, notes = series.at(points), []
-    if (first := growing_from(sums.terms)) is not None:
+    if infinite := diverges(equations, quantity):
+        notes.append(
+            "This quantity does not exist at these values: its moment equations close, and have "
+            "a mode that does not decay. Neither the partial sums nor the Padé form give its value."
+        )
+    elif (first := growing_from(sums.terms)) is not None:
         notes.append(
             f"The terms grow from order {first} on, so further orders make the partial sum worse. "
             "Such series are usually asymptotic: stop before that order, or use the Padé value."
@@ -71,11 +77,17 @@ def evaluate(
     if schedule is None:
         return result
     try:
+        if infinite:
+            raise InputError("the moments run away, so a simulation gives no number")
         simulation, notes = simulate(equations, quantity, points, schedule)
     except InputError as error:
         failure = SimulationError(str(error))
         failure.evaluation = replace(result, notes=(*result.notes, f"No simulation: {error}."))
         raise failure from None
+    if diverges(equations, quantity, power=2):
+        notes.append(
+            "The simulated quantity has no finite variance, so its standard error is too small."
+        )
     _warn(notes)
     return replace(result, simulation=simulation, notes=(*result.notes, *notes))
 

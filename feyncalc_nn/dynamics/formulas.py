@@ -69,7 +69,7 @@ class Reader:
                     raise InputError(f"in {call[0]}, {_DELAY}" if call[2] else plain)
             given = parse_formula(
                 given,
-                {"pi": sympy.pi},
+                {"pi": self.symbols.get("pi", sympy.pi)},
                 functions=FUNCTIONS,
                 new_symbol=self.symbol,
                 max_degree=MAX_DEGREE,

@@ -12,7 +12,7 @@ from feyncalc_nn.dynamics.evaluate import evaluate
 from feyncalc_nn.dynamics.evaluation import Evaluation
 from feyncalc_nn.dynamics.formulas import symbols_in
 from feyncalc_nn.dynamics.quantity import KINDS, read_quantity
-from feyncalc_nn.dynamics.theory import Theory, stability_conditions
+from feyncalc_nn.dynamics.theory import Theory, check_decay
 from feyncalc_nn.engine.fields.action import Action
 from feyncalc_nn.engine.series.derivation import Derivation
 from feyncalc_nn.errors import InputError
@@ -58,7 +58,7 @@ class Langevin:
     def _take(self, values: Table | None) -> None:
         self._equations = self._equations.with_values(values)
         check_free_part(self._equations)
-        stability_conditions(self._equations)
+        check_decay(self._equations)
         check_signs(self._equations)
 
     @property

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import replace
 
 import sympy
 
@@ -27,14 +26,13 @@ _MOST_PROBES = 4
 """A moment of more fields is drawn as one source with that many legs."""
 
 
-def stability_conditions(equations: EquationsOfMotion) -> list[sympy.Expr]:
-    """What must be positive for the linear part to decay. If it cannot, it is refused."""
-    conditions, decay = [], equations.decay
+def check_decay(equations: EquationsOfMotion) -> None:
+    """Refuse a linear part that cannot decay, by the names of the fields at fault."""
+    decay = equations.decay
     for block in decay.strongly_connected_components():
         poles = sympy.together((-decay.extract(block, block)).charpoly().as_expr(LAPLACE))
         names = ", ".join(equations.fields[n].name for n in sorted(block))
-        conditions += require_decay(monic_factors(sympy.numer(poles)), names)
-    return list(dict.fromkeys(conditions))
+        require_decay(monic_factors(sympy.numer(poles)), names)
 
 
 def _unused(name: str, taken: Collection[str]) -> str:
@@ -106,11 +104,7 @@ class Theory:
             observable = observable.transient()
         observable = observable.named(describe(quantity, self.equations), self._latex(quantity))
         model = Model.of_one_class(action, {})
-        derivation = derive(DiagramSum(model, observable, order), force=force)
-        if conditions := ", ".join(f"{x} > 0" for x in stability_conditions(self.equations)):
-            note = f"The terms hold where the linear part is stable: {conditions}."
-            derivation = replace(derivation, notes=(*derivation.notes, note))
-        return derivation
+        return derive(DiagramSum(model, observable, order, dynamic=True), force=force)
 
     def _refuse_long_jumps(self, quantity: Quantity, order: int) -> None:
         """A jump has a vertex for each way to end some of the open lines."""

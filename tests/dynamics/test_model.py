@@ -124,6 +124,11 @@ def test_the_users_own_symbols_are_kept():
     assert (derivation.total().expression, derivation.notes) == (1 / (10 * rate), ())
 
 
+def test_a_field_may_be_called_pi():
+    model = fc.Langevin({"phi": "pi - phi", "pi": "-2*pi"}, {"pi": 4})
+    assert model.moment("pi*phi", 0).total().expression == sympy.Rational(1, 3)
+
+
 def test_the_pade_value_and_the_order_from_which_terms_grow():
     model = fc.load_model(EXAMPLES / "cubic.toml", {"g": 0.1, "m": 1, "T": 1})
     with pytest.warns(fc.ReliabilityWarning, match="terms grow from order 3 on"):
@@ -139,8 +144,9 @@ def test_pade_sums_a_rational_function_up_to_its_pole():
     """⟨x³⟩ = 2/((2 − g)(1 − g)) has more terms here than its Padé form needs."""
     model = fc.Langevin({"x": "1 - x"}, {"x": "g*x**2"}, expand="g")
     assert model.subs({"g": 0.9}).evaluate(moment="x**3", order=8).pade == pytest.approx(200 / 11)
-    with pytest.warns(fc.ReliabilityWarning, match="pole"):
+    with pytest.warns(fc.ReliabilityWarning, match="pole|does not exist") as caught:
         assert np.isnan(model.subs({"g": 1.3}).evaluate(moment="x**3", order=8).pade)
+    assert len(caught) == 2
 
 
 def test_pade_takes_a_series_in_the_square_in_its_own_variable():

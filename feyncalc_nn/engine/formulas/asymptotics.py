@@ -159,12 +159,17 @@ def _scaling(
 ) -> tuple[sympy.Symbol, Mapping[sympy.Symbol, sympy.Expr], Glossary]:
     """The symbol that grows, each class size in terms of it, and what the new symbols mean."""
     growing = context.size_symbols
-    if len(growing) == 1 and fractions is None:
-        return growing.pop(), {}, {}
+    symbolic = [size for size in context.sizes if not size.is_number]
+    # In f*N and (1 - f)*N, it is N that grows.
+    scales = {s for s in growing if all(size.subs(s, 0) == 0 for size in symbolic)}
+    for candidates in (growing, scales):
+        if len(candidates) == 1 and fractions is None:
+            return candidates.pop(), {}, {}
     if len(growing) < len(context.sizes) or not all(size.is_Symbol for size in context.sizes):
         raise InputError(
-            "a large-size expansion needs sizes that hold one symbol in all, or, for fractions, "
-            f"a symbol of its own for each class; these are {context.sizes}"
+            "a large-size expansion needs sizes that hold one symbol in all, or share one factor "
+            "as f*N and (1 - f)*N do, or, for fractions, a symbol of its own for each class; "
+            f"these are {context.sizes}"
         )
     if len(growing) == 1:
         raise InputError("fractions have no meaning here: the formula holds only the total size")

@@ -13,6 +13,7 @@ from feyncalc_nn.engine.fields.terms import as_scalar, refuse_namesakes
 from feyncalc_nn.engine.formulas import asymptotics, evaluate
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
+from feyncalc_nn.engine.formulas.domain import ProgramInDomain
 from feyncalc_nn.engine.formulas.rational import Ring
 from feyncalc_nn.engine.formulas.shape import Shaper
 from feyncalc_nn.engine.formulas.spelling import Speller
@@ -29,6 +30,7 @@ class ClosedForm(Typeset):
     It is a rational function of the sizes, so a size that is a symbol may take any value, as in
     N → 0. It counts something only where each class is large enough to hold its member indices.
     Arrays broadcast. A call keeps 12 digits: where floats would lose them, it uses ball arithmetic.
+    A result of time integrals refuses a negative time, and values at which the model is unstable.
 
     >>> form = fc.derive(order=0).total()
     >>> float(form(a=3, b=1, y=1, D=6)), form.limit()
@@ -156,6 +158,7 @@ class ClosedForm(Typeset):
         related = [
             *({name: s for name, s in by_name.items() if s not in mapping} | incoming).values()
         ]
+        domain = self._context.domain and self._context.domain.subs(mapping)
         glossary, abbreviations = dict(self._context.glossary), {}
         for symbol, definition in self._abbreviations.items():
             value = definition.xreplace(mapping)
@@ -167,9 +170,15 @@ class ClosedForm(Typeset):
                 abbreviations[symbol] = value
         compact = self._compact.xreplace(mapping)
         if any(part.has(sympy.zoo, sympy.nan) for part in (compact, *abbreviations.values())):
-            raise InputError("a denominator of the formula vanishes at these values")
+            advice = ". If two rates meet there, call it with numbers, or derive with these values"
+            raise InputError(
+                "a denominator of the formula vanishes at these values"
+                + advice * (domain is not None and domain.time is not None)
+            )
         sizes = tuple(size.xreplace(mapping) for size in self._context.sizes)
-        context = replace(self._context, sizes=sizes, glossary=glossary, related=related)
+        context = replace(
+            self._context, sizes=sizes, glossary=glossary, related=related, domain=domain
+        )
         return ClosedForm(compact, abbreviations, context)
 
     def simplified(self) -> "ClosedForm":
@@ -210,7 +219,9 @@ class ClosedForm(Typeset):
 
     @cached_property
     def _program(self) -> evaluate.Program:
-        return evaluate.Program(self._compact, self._abbreviations, self._symbols, self._accepted)
+        formula = self._compact, self._abbreviations, self._symbols, self._accepted
+        domain = self._context.domain
+        return evaluate.Program(*formula) if domain is None else ProgramInDomain(*formula, domain)
 
     def __call__(self, /, **values: Any) -> Any:
         return self._program.numpy(**values)

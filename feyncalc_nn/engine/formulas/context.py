@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import sympy
 
+from feyncalc_nn.engine.formulas.domain import Domain
+
 
 class GlossaryEntry(NamedTuple):
     """How a symbol is typeset, and what it means. In the meaning, J_αβ is set as a component."""
@@ -22,7 +24,8 @@ class Context:
     """``sizes`` are those of the classes, and the formula is grouped by ``grouping``.
 
     ``related`` holds the symbols of the whole series, so that one set of values serves each of its
-    terms. ``truncated`` says that cumulants which belong to this order were left out.
+    terms. ``truncated`` says that cumulants which belong to this order were left out. The result of
+    time integrals has a ``domain``.
     """
 
     sizes: tuple[sympy.Expr, ...]
@@ -30,6 +33,7 @@ class Context:
     glossary: Glossary = field(default_factory=dict)
     related: Collection[sympy.Symbol] = ()
     truncated: bool = False
+    domain: Domain | None = None
 
     @property
     def size_symbols(self) -> set[sympy.Symbol]:

@@ -56,11 +56,17 @@ class Program:
                 step = ("sum" if node.is_Add else "product", None, node.args)
             elif node.is_Pow and node.exp.is_Integer:
                 step = ("power", int(node.exp), (node.base,))
+            elif isinstance(node, sympy.exp):
+                step = ("exp", None, node.args)
+            elif isinstance(node, sympy.RootSum):
+                held = [*node.fun.free_symbols, *node.fun.variables]
+                summand = Program(node.fun.expr, {}, held, ())
+                step = ("roots", summand, [*held[:-1], *node.poly.all_coeffs()[::-1]])
             elif isinstance(node, StableFunction):
                 step = ("stable", type(node), node.args)
             else:
                 arguments = sorted(node.free_symbols, key=sympy.default_sort_key)
-                step = ("function", _in_mpmath(node, arguments), arguments)
+                step = ("function", sympy.lambdify(arguments, node, "mpmath"), arguments)
             inputs = [self._compile(argument) for argument in step[2]]
             self.places[node] = len(self.symbols) + len(self.steps)
             self.steps.append((step[0], step[1], inputs))
@@ -112,14 +118,18 @@ class Program:
         except (FloatingPointError, OverflowError):
             return np.zeros(count, self.kind), np.zeros(count, dtype=bool)
 
-    def _exact(self, point: Sequence[Any], bits: int) -> Any:
-        def compute() -> list[Any]:
-            results = [ball(value) for value in point]
-            for kind, constant, places in self.steps:
-                results.append(_BALL_STEPS[kind](constant, [results[n] for n in places]))
-            return [results[self.result]]
+    def at(self, point: Sequence[Any]) -> Any:
+        """The formula as a ball at the current precision, from numbers or balls."""
+        results = [x if isinstance(x, flint.arb | flint.acb) else ball(x) for x in point]
+        for kind, constant, places in self.steps:
+            results.append(_BALL_STEPS[kind](constant, [results[n] for n in places]))
+        return results[self.result]
 
-        (value,) = refine(compute, bits)
+    def _refined(self, point: Sequence[Any], bits: int) -> Any:
+        return refine(lambda: [self.at(point)], bits)[0]
+
+    def _exact(self, point: Sequence[Any], bits: int) -> Any:
+        value = self._refined(point, bits)
         if value is None:
             raise InputError(f"the formula is singular at {self._where(point)}")
         if self.kind is float and value.imag != 0:
@@ -137,7 +147,7 @@ def _with_error(kind: str, constant: Any, operands: list[Any], unit: float) -> t
     if kind == "number":
         value = np.float64(constant)
         return value, 0.0 if Fraction(value) == constant else unit * abs(value)
-    if kind == "function":
+    if kind in ("function", "roots"):
         return np.float64("nan"), np.inf
     if kind == "stable":
         if any(np.iscomplexobj(value) for value, _ in operands):
@@ -147,6 +157,9 @@ def _with_error(kind: str, constant: Any, operands: list[Any], unit: float) -> t
         relative = np.where(abs(value) < 1e-280, np.inf, constant.relative_error(operands, unit))
         return value, abs(value) * relative
     value, error = operands[0]
+    if kind == "exp":
+        raised = np.exp(value)
+        return raised, np.where(error < 0.1, abs(raised) * 2 * (error + 4 * unit), np.inf)
     if kind == "power":
         raised = value**constant
         relative = np.where(error == 0, 0.0, error / abs(value))
@@ -162,17 +175,15 @@ def _with_error(kind: str, constant: Any, operands: list[Any], unit: float) -> t
     return value, error
 
 
-def _in_mpmath(node: sympy.Expr, arguments: list[sympy.Symbol]) -> Any:
-    if not isinstance(node, sympy.RootSum):
-        return sympy.lambdify(arguments, node, "mpmath")
-    coefficients = sympy.lambdify(arguments, node.poly.all_coeffs(), "mpmath")
-    summand = sympy.lambdify([*node.fun.variables, *arguments], node.fun.expr, "mpmath")
-
-    def root_sum(*values: Any) -> Any:
-        roots = mpmath.polyroots(coefficients(*values), maxsteps=500, extraprec=mpmath.mp.prec)
-        return mpmath.fsum(summand(root, *values) for root in roots)
-
-    return root_sum
+def _ball_root_sum(summand: Program, operands: list[Any]) -> Any:
+    """The operands are the summand's symbols but the root, and then a polynomial's coefficients."""
+    count, precision = len(summand.symbols) - 1, flint.ctx.prec
+    polynomial = flint.acb_poly(operands[count:])
+    try:
+        roots = polynomial.roots(tol=flint.arb(2) ** -(precision // 2), maxprec=2 * precision)
+    except ValueError:
+        return flint.arb("nan")
+    return sum(summand.at([*operands[:count], root]) for root in roots)
 
 
 def _ball_function(function: Callable[..., Any], arguments: list[Any]) -> Any:
@@ -196,6 +207,8 @@ _BALL_STEPS: dict[str, Callable[[Any, list[Any]], Any]] = {
     "sum": lambda _, operands: sum(operands),
     "product": lambda _, operands: math.prod(operands),
     "power": lambda n, operands: math.prod(operands * n) if n > 0 else 1 / operands[0] ** -n,
+    "exp": lambda _, operands: operands[0].exp(),
+    "roots": _ball_root_sum,
     "function": _ball_function,
     "stable": lambda function, operands: function.in_balls(operands),
 }

@@ -98,7 +98,7 @@ class Derivation(Typeset):
             They serve for display and ``latex()`` only.
         terms: One `SeriesTerm` for each order.
         settings: The arguments of `derive`.
-        notes: Its warnings.
+        notes: Its warnings, and the conditions on which its time integrals converge.
 
     >>> fc.derive("mean", order=1).total(0)
     D*b*y/lam   where c = a - b, lam = D*b + c

@@ -13,7 +13,7 @@ from feyncalc_nn.engine.fields.action import terms_of
 from feyncalc_nn.engine.fields.ranges import ranges_of
 from feyncalc_nn.engine.fields.tensors import Contraction, Cumulant
 from feyncalc_nn.engine.fields.terms import as_expression, parameters_of, read_terms
-from feyncalc_nn.engine.formulas.closed_form import ClosedForm, with_context
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm, context_of, with_context
 from feyncalc_nn.engine.series import budget
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
 from feyncalc_nn.engine.series.diagram_sum import DiagramSum
@@ -24,7 +24,7 @@ OVERRIDE = "To try it anyway, pass force=True (--force on the command line)."
 
 
 def derive(series: DiagramSum, *, force: bool = False) -> Derivation:
-    """The closed form of each order. Its notes are also warnings, to the caller's caller."""
+    """The closed form of each order. Notes of a fault are also warnings, to the caller's caller."""
     model, order = series.model, series.order
     structure = structure_of(model.blocks)
     structure.refuse_stray_keys(set().union(*(term.external for term in terms_of(model.action))))
@@ -60,6 +60,10 @@ def derive(series: DiagramSum, *, force: bool = False) -> Derivation:
         )
     for note in notes:
         warnings.warn(note, ReliabilityWarning, stacklevel=3)
+    # A condition is no fault, so it is a note without a warning.
+    if (domain := context_of(forms[-1]).domain) and domain.stable:
+        conditions = ", ".join(f"{x} > 0" for x in domain.stable)
+        notes.append(f"The terms hold where the linear part is stable: {conditions}.")
     settings = {
         "observable": series.observable.name,
         "order": order,

@@ -24,7 +24,7 @@ from feyncalc_nn.engine.series import budget
 from feyncalc_nn.engine.series.census import diagram_counts
 from feyncalc_nn.engine.series.model import Model
 from feyncalc_nn.engine.time import merged
-from feyncalc_nn.engine.time.integrals import TimeIntegrals, check_timing, with_argument
+from feyncalc_nn.engine.time.integrals import TimeIntegrals, check_timing, in_domain
 from feyncalc_nn.engine.time.work import Work
 from feyncalc_nn.errors import InputError
 
@@ -41,7 +41,11 @@ class DiagramSum:
         order: int,
         disorder: str = "gaussian",
         prune: PruningRule | None = None,
+        *,
+        dynamic: bool = False,
     ) -> None:
+        """``dynamic`` says that these are equations of motion, even if they have no noise."""
+        self.dynamic = dynamic
         usual = budget.MAX_RANGED_ORDER if ranges_of(model.action.expression) else budget.MAX_ORDER
         highest = merged.MAX_MERGED_ORDER if model.action.couplings else usual
         self.order = _checks.integer("order", order, maximum=highest)
@@ -75,7 +79,7 @@ class DiagramSum:
         noisy = any(is_noise(node) for vertex in vertices for node in vertex.nodes)
         mixed = any(line.head != (line.tail.partner or line.tail) for line in lines)
         mixed |= any(len(v.legs) > 1 and not v.order and not v.sources for v in vertices)
-        timed = self.observable.timing != "stationary"
+        timed = self.dynamic or self.observable.timing != "stationary"
         return timed or mixed or (noisy and bool(self.model.action.couplings))
 
     @cached_property
@@ -87,8 +91,8 @@ class DiagramSum:
     def merged_forms(self, *, force: bool) -> list[ClosedForm]:
         small, model = self._small_parameters, self.model
         context = Context(model.blocks.sizes, grouping=small, related=model.parameters)
-        totals = merged.totals(self.rules, self.observable, self.order, small, force=force)
-        return [ClosedForm(x, {}, with_argument(context, self.observable)) for x in totals]
+        totals, stable = merged.totals(self.rules, self.observable, self.order, small, force=force)
+        return [ClosedForm(x, {}, in_domain(context, self.observable, stable)) for x in totals]
 
     @property
     def _small_parameters(self) -> list[sympy.Symbol]:

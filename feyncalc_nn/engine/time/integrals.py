@@ -1,5 +1,6 @@
 """Diagrams with time integrals, as the contractions that the block sums take."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,8 +19,9 @@ from feyncalc_nn.engine.diagrams.irreducible import stubs
 from feyncalc_nn.engine.fields.observable import LAGGED, Observable
 from feyncalc_nn.engine.fields.rules import FeynmanRules, is_probe
 from feyncalc_nn.engine.fields.tensors import START, Contraction, Factor, omega, time
-from feyncalc_nn.engine.formulas.closed_form import ClosedForm, context_of
+from feyncalc_nn.engine.formulas.closed_form import ClosedForm, context_of, definitions_of
 from feyncalc_nn.engine.formulas.context import Context, GlossaryEntry
+from feyncalc_nn.engine.formulas.domain import Domain
 from feyncalc_nn.engine.formulas.rational import Rational, Ring, to_sympy
 from feyncalc_nn.engine.formulas.shape import Shaper
 from feyncalc_nn.engine.time import transforms
@@ -30,7 +32,9 @@ from feyncalc_nn.engine.time.work import Work
 from feyncalc_nn.errors import InputError
 
 _ARGUMENTS = {
-    "correlation": {time: GlossaryEntry("t", "the time from the earlier probe to the later one")},
+    "correlation": {
+        time: GlossaryEntry("t", "the time from the earlier probe to the later one, at least 0")
+    },
     "transient": {time: GlossaryEntry("t", "the time since the start")},
     "spectrum": {omega: GlossaryEntry(r"\omega", "the angular frequency")},
 }
@@ -43,10 +47,14 @@ class TimeIntegrals:
         self, rules: FeynmanRules, observable: Observable, reducer: SymbolicReducer, work: Work
     ) -> None:
         self.rules, self.observable, self.reducer, self.work = rules, observable, reducer, work
+        # Static diagrams need no line to decay.
+        self._stable: list[sympy.Expr] = []
 
     @cached_property
     def _lines(self) -> Lines:
-        return Lines((*self.rules.propagators, *stubs(self.rules)), self.reducer)
+        lines = Lines((*self.rules.propagators, *stubs(self.rules)), self.reducer)
+        self._stable = lines.stable
+        return lines
 
     @cached_property
     def _gaps(self) -> Gaps:
@@ -127,16 +135,18 @@ class TimeIntegrals:
 
     def finished(self, form: ClosedForm) -> ClosedForm:
         """A sum of such contractions, in time or in frequency."""
-        if self.observable.timing == "stationary":
+        if self.observable.timing == "stationary" and not self._stable:
             return form
-        context = context_of(form)
+        context = in_domain(context_of(form), self.observable, self._stable)
+        if self.observable.timing == "stationary":
+            return ClosedForm(form.compact, definitions_of(form), context)
         ring = Ring([form.compact, LAPLACE], form.abbreviations)
         shaper = Shaper(ring, context.grouping, context.size_symbols, {})
         # A diagram that was not evaluated is no Laplace transform, and stays as it is.
         marks = [symbol for symbol in form.symbols if symbol in self.reducer.glossary]
         known = ring.convert(form.compact.xreplace(dict.fromkeys(marks, sympy.S.Zero)))
         expression = transformed(known, self.observable, shaper) + sympy.Add(*marks)
-        return ClosedForm(expression, {}, with_argument(context, self.observable))
+        return ClosedForm(expression, {}, context)
 
 
 def check_timing(rules: FeynmanRules, observable: Observable) -> None:
@@ -168,11 +178,13 @@ def transformed(value: Rational, observable: Observable, shaper: Shaper) -> symp
     return transforms.in_time(value, LAPLACE, time, shaper)
 
 
-def with_argument(context: Context, observable: Observable) -> Context:
-    """The context with the time or frequency that the observable is a function of."""
+def in_domain(context: Context, observable: Observable, stable: Iterable[sympy.Expr]) -> Context:
+    """The context with the observable's time or frequency, and what keeps the lines ``stable``."""
     argument = _ARGUMENTS.get(observable.timing, {})
     related = {*context.related, *argument} - {LAPLACE}
-    return replace(context, glossary={**context.glossary, **argument}, related=related)
+    domain = Domain(tuple(dict.fromkeys(stable)), time if time in argument else None)
+    glossary = {**context.glossary, **argument}
+    return replace(context, glossary=glossary, related=related, domain=domain)
 
 
 def _written(value: Rational) -> sympy.Expr:

@@ -31,11 +31,15 @@ class Realisation(NamedTuple):
 
 
 class Lines:
-    """The states of all lines, with their ``rates``. The reducer is given their tensors."""
+    """The states of all lines, with their ``rates``. The reducer is given their tensors.
+
+    They decay where each of ``stable`` is positive.
+    """
 
     def __init__(self, propagators: tuple[Propagator, ...], reducer: SymbolicReducer) -> None:
         self.reducer = reducer
         self.rates: list[dict[int, sympy.Expr]] = []
+        self.stable: list[sympy.Expr] = []
         self._states: dict[tuple[Monic, ...], range] = {}
         realised = ((line, self._realised(line)) for line in propagators if line.retarded)
         self.of = {line: found for line, found in realised if found is not None}
@@ -58,7 +62,7 @@ class Lines:
                 return None
             factors |= Counter(monic_factors(below))
         chain = tuple(factors.elements())
-        require_decay(list(chain), line.head.name)
+        self.stable += require_decay(list(chain), line.head.name)
         start = self._block(chain[:1])[-1]
         expanded = {value: self._expanded(value, chain) for value in set(entries.values())}
         if scalar is not None:

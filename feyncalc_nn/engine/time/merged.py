@@ -62,8 +62,11 @@ def totals(
     couplings: Collection[sympy.Symbol],
     *,
     force: bool = False,
-) -> list[sympy.Expr]:
-    """The term of each order. Unless forced, an order that would not finish is refused."""
+) -> tuple[list[sympy.Expr], list[sympy.Expr]]:
+    """The term of each order, and what must be positive for the lines to decay.
+
+    Unless forced, an order that would not finish is refused.
+    """
     with progress("merged cuts") as advance:
         sums = _MergedCuts(rules, observable, Work(order, limited=not force), advance)
         shaper = Shaper(sums.ring, couplings, (), {})
@@ -76,13 +79,13 @@ def totals(
                 lambda sources: [transformed(x, observable, shaper) for x in sums.moment(sources)],
                 lambda weight: weight,
                 lambda x: transforms.collected(x, time, couplings),
-            )
+            ), sums.stable
         if observable.timing in LAGGED:
             ((weight, sources, _),) = observable.derivatives
             values = [x * sums.ring.convert(weight) for x in sums.lagged(sources)]
         else:
             values = _combined(observable, sums.moment, sums.ring.convert, Rational.cancelled)
-        return [transformed(value, observable, shaper) for value in values]
+        return [transformed(value, observable, shaper) for value in values], sums.stable
 
 
 def _bilinear(rules: FeynmanRules) -> sympy.Matrix:
@@ -147,7 +150,7 @@ class _MergedCuts:
         matrix = (entry * bilinear.xreplace({LAPLACE: sympy.S.Zero})).applyfunc(sympy.cancel)
         poles = (-matrix).charpoly().as_expr(LAPLACE)
         names = ", ".join(field.name for field in self.fields)
-        require_decay(monic_factors(sympy.numer(sympy.together(poles))), names)
+        self.stable = require_decay(monic_factors(sympy.numer(sympy.together(poles))), names)
 
         coefficients = {v: v.coefficient.xreplace({START: sympy.S.One}) for v in rules.vertices}
         weights = [derivative.weight for derivative in observable.derivatives]

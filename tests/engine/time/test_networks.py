@@ -97,6 +97,24 @@ def test_excitatory_and_inhibitory_populations(own_class):
     assert [term.closed_form(t=0.6) for term in decay] == pytest.approx(list(map(float, exact)))
 
 
+def test_populations_as_fractions_of_one_size():
+    """As N → ∞, only the variance that a unit receives in all counts."""
+    f, w = sympy.symbols("f w")
+    mean, spread = [w / N, -4 * w / N], [g / N, 16 * g / N]
+    entries = {
+        J.cumulant(1): {"ij": [mean, mean], "ii": mean},
+        J.cumulant(2): {"ijij": [spread, spread], "iiii": spread},
+    }
+    for shares in [(f, 1 - f), (1, f)]:
+        blocks = fc.Blocks(entries, sizes=[share * N for share in shares], external_class=0)
+        form = terms(NETWORK + xt[i] ** 2, SQUARE, 1, blocks)[1].closed_form
+        assert sympy.expand(form.limit() - g * (shares[0] + 16 * shares[1]) / 2) == 0
+    with pytest.raises(fc.InputError, match="not stable at these values"):
+        form(N=100, f=0.1, w=2, g=0.01)
+    with pytest.raises(fc.InputError, match="share one factor"):
+        form.subs({"N": N * w}).limit()
+
+
 def test_coloured_noise_in_a_network():
     S = NETWORK - xt[i] * y[i] + yt[i] * (LEAK + 1) * y[i] + yt[i] ** 2
     found = tuple(term.expression.subs({N: 2, g: 2}) for term in terms(S, SQUARE, 1))

@@ -32,6 +32,13 @@ def test_inertia_as_a_second_derivative_keeps_the_boltzmann_weight():
     assert series(S, VARIANCE, 1, {g: 1}) == [T / m, -3 * g * T**2 / m**3]
 
 
+@pytest.mark.parametrize(("inertia", "conditions"), [(0, "m/b > 0"), (1, "b > 0, m > 0")])
+def test_the_conditions_for_stability_are_noted(inertia, conditions):
+    S = xt * (inertia * DERIVATIVE**2 + b * DERIVATIVE + m) * x + T * xt**2 + j * x
+    derivation = fc.derive(VARIANCE, action=fc.Action(S, sources=[j], couplings={T: 0}), order=0)
+    assert derivation.notes == (f"The terms hold where the linear part is stable: {conditions}.",)
+
+
 @pytest.mark.parametrize("factor", [a, I, -1])
 def test_the_scale_of_the_response_field_does_not_matter(factor):
     S = (RELAXING + g * xt * x**3).subs(xt, factor * xt)
