@@ -1,6 +1,7 @@
 """Where the result of time integrals holds, and its values there."""
 
 import math
+import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -58,8 +59,9 @@ class ProgramInDomain(Program):
     ) -> None:
         super().__init__(compact, abbreviations, symbols, accepted)
         self.time = domain.time
-        conditions = [(x, np.greater, _UNSTABLE) for x in domain.stable]
-        conditions += [(self.time, np.greater_equal, _NEGATIVE_TIME)] * (self.time is not None)
+        conditions = [(x, operator.gt, _UNSTABLE) for x in domain.stable]
+        if self.time is not None:
+            conditions.append((self.time, operator.ge, _NEGATIVE_TIME))
         self.conditions = [
             (Program(x, {}, list(x.free_symbols), x.free_symbols), holds, message.format(x))
             for x, holds, message in conditions
