@@ -82,6 +82,7 @@ def learning_curve(
             training set. Test points keep their targets.
         audit: Whether, on a pool or a mixture, a small simulation may check the cavity theory
             where the trials leave that open. Without either, nothing is ``trusted`` there.
+            With a width it checks the series too, on any task.
         time: Stop gradient flow, ∂_t Q = −(K + ridge) Q + y from Q = 0, at this time. n steps of
             size η on the mean loss reach the time ηn/D.
         width: Take the Bayesian network with this many units in each hidden layer, and the ridge
