@@ -1,7 +1,7 @@
 """Times closed forms: the symmetric mean with Gaussian disorder against FORM, and other series.
 
-    python benchmarks/closed_forms.py                  # orders 3 to 6, and the other series
-    python benchmarks/closed_forms.py --orders 7 8 9   # FORM takes minutes, and stops after 8
+    python benchmarks/closed_forms.py                              # orders 3 to 6, and the others
+    python benchmarks/closed_forms.py --orders 7 8 9 --repeats 1   # FORM stops after order 8
 
 Each run is a fresh process on one thread, and derives every order up to the one named. The engine
 is timed from the action to closed forms that are grouped and factored, as FLINT polynomials.
@@ -14,6 +14,7 @@ The benchmark stops unless all results are equal as rational functions.
 import argparse
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import cold
@@ -22,6 +23,13 @@ from form_bin import form_command
 
 PROGRAM = Path(__file__).with_name("block_sums.frm")
 LAST_ORDER = {"tuned": 8, "plain": 3}
+
+TARGETS = {
+    4: {"ratio": 1},
+    5: {"ratio": 3},
+    **{order: {"ratio": 5, "mib": 500} for order in (6, 7, 8)},
+    9: {"seconds": 60, "mib": 1536},
+}
 
 SETUP = f"""{cold.IMPORT_ENGINE}
 import time, warnings
@@ -41,11 +49,13 @@ action = fc.Action(-phi[i]**2 / 2 - g * phi[i]**2 * phi[k]**2 / 4 + j * phi[n], 
 derivation = fc.derive(fc.Observable.cumulant(j, j), action=action, order=12)
 """
 OTHERS = {
-    "Complete mean (all cumulants), order 4": "derivation = fc.derive(order=4, disorder='all')",
-    "Complete mean (all cumulants), order 5": "derivation = fc.derive(order=5, disorder='all')",
-    "Gaussian variance, order 5": "derivation = fc.derive('variance', order=5)",
-    "O(N) φ⁴, order 12": VECTOR_MODEL,
+    "Complete mean, order 4": ("derivation = fc.derive(order=4, disorder='all')", None),
+    "Complete mean, order 5": ("derivation = fc.derive(order=5, disorder='all')", 2),
+    "Gaussian variance, order 5": ("derivation = fc.derive('variance', order=5)", 2),
+    "O(N) φ⁴, order 12": (VECTOR_MODEL, 1),
 }
+"""Each piece of work, and its target in seconds. A complete term holds all cumulants."""
+
 CURVE = "fc.learning_curve(fc.SyntheticTask(0.7, 50), ridge=0.8, sizes=[50], order=6, trials=0)"
 
 
@@ -84,17 +94,38 @@ def check(terms, printed, method):
             sys.exit(f"order {n} differs between the engine and the {method} FORM program")
 
 
+def verdict(run, peer=None, *, ratio=None, seconds=None, mib=None):
+    wanted = {}
+    if ratio:
+        wanted[f"ratio {ratio}"] = peer.cpu >= ratio * run.cpu
+    if seconds:
+        wanted[f"{seconds} s"] = run.cpu < seconds
+    if mib:
+        wanted[f"{mib} MiB"] = run.peak_mib < mib
+    return ", ".join(f"{name} {'met' if met else 'MISSED'}" for name, met in wanted.items()) or "–"
+
+
 def cells(run):
-    return [f"{run.cpu:.3g}", f"{run.result[0]:.2g}", f"{run.peak_mib:.0f}"]
+    written = f"{run.result[0]:.2g}" if run.result else "–"
+    return [f"{run.cpu:.3g}", written, f"{run.peak_mib:.0f}"]
+
+
+def other_rows(repeats):
+    works = [(name, SETUP, work, WRITTEN, seconds) for name, (work, seconds) in OTHERS.items()]
+    name = "Numeric curve, synthetic task, all cumulants, order 6, one size"
+    works.append((name, f"{SETUP}fc.learning_curve", CURVE, "None", 5))
+    for name, *code, seconds in works:
+        run = cold.median(partial(cold.python, *code), repeats)
+        yield [name, *cells(run), verdict(run, seconds=seconds)]
 
 
 def row(order, ours, theirs):
-    compared = []
+    compared, target = [], TARGETS.get(order, {})
     for method in LAST_ORDER:
         if run := theirs.get(method):
             check(ours.result[1], run.result, method)
         compared += [f"{run.cpu:.3g}", f"{run.cpu / ours.cpu:.3g}"] if run else ["not run", "–"]
-    return [order, *cells(ours), *compared]
+    return [order, *cells(ours), *compared, verdict(ours, theirs.get("tuned"), **target)]
 
 
 def main():
@@ -105,22 +136,14 @@ def main():
 
     # A child's peak memory starts from its parent's, so nothing is checked until all have run.
     runs = {order: measure(order, options.repeats) for order in options.orders or [3, 4, 5, 6]}
-    others = [
-        [name, *cells(cold.median(lambda w=work: cold.python(SETUP, w, WRITTEN), options.repeats))]
-        for name, work in ({} if options.orders else OTHERS).items()
-    ]
+    others = [] if options.orders else list(other_rows(options.repeats))
     head = ["feyncalc_nn", "SymPy, on top", "Peak MiB"]
     peers = [name for method in LAST_ORDER for name in (f"FORM, {method}", "Ratio")]
     print("CPU seconds. Above a ratio of 1, feyncalc_nn is faster.\n")
-    cold.print_table(["Order", *head, *peers], [row(order, *runs[order]) for order in runs])
+    cold.print_table(["Order", *head, *peers, "Target"], [row(n, *runs[n]) for n in runs])
     if others:
-        setup = f"{SETUP}fc.learning_curve"
-        curve = cold.median(lambda: cold.python(setup, CURVE, "None"), options.repeats)
-        name = "Numeric curve, synthetic task, all cumulants, order 6, one size"
         print()
-        cold.print_table(
-            ["Work", *head], [*others, [name, f"{curve.cpu:.3g}", "–", f"{curve.peak_mib:.0f}"]]
-        )
+        cold.print_table(["Work", *head, "Target"], others)
 
 
 if __name__ == "__main__":

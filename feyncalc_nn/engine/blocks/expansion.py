@@ -91,6 +91,10 @@ class DeltaExpansion(abc.ABC):
         """False if the cumulant is known to vanish wherever one of its entries has the pattern."""
         return True
 
+    def seconds(self, gaussian: bool) -> float:
+        """The CPU time that working out the entries is expected to take, on any route."""
+        return 0.0
+
     def name(self, owner: Tensor, stem: str, classes: tuple[int, ...], value: Any) -> Any:
         """The value, or a symbol that abbreviates it."""
         return value

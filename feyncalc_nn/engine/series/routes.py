@@ -57,10 +57,15 @@ def fastest(series: DiagramSum, tables: DeltaExpansion, symbolic: bool) -> tuple
         servings = [SchwingerDyson.serving]  # The walk cannot leave out reducible diagrams.
     serving = (serve(series.rules, series.observable, tables) for serve in servings)
     timed: list[tuple[Route, float]] = []
-    for route in (next(filter(None, serving), None), Listing(series, tables)):
-        if route and all(seconds > _QUICK_SECONDS for _, seconds in timed):
-            timed.append((route, route.seconds(series.order, symbolic)))
-    return min(timed, key=lambda item: item[1])
+    for found in (next(filter(None, serving), None), Listing(series, tables)):
+        if found and all(seconds > _QUICK_SECONDS for _, seconds in timed):
+            timed.append((found, found.seconds(series.order, symbolic)))
+    route, seconds = min(timed, key=lambda item: item[1])
+    first = timed[0][0]
+    if symbolic and isinstance(first, Walk) and route is not first:
+        # With many classes most of the time goes into the result, however it is found.
+        seconds = max(seconds, first.formula_seconds(series.order))
+    return route, seconds + tables.seconds(series.gaussian)
 
 
 def prepared(

@@ -38,6 +38,10 @@ MAX_NUMERIC_ORDER = 9
 _MAX_COMPARED = 4
 """Through this order, two classes that are not known to be mirrored are compared entry by entry."""
 
+# The seconds to expand a kernel map, their growth with each order for each class, and their factor
+# where the map has three arguments that vary. ``benchmarks/size_guard.py`` compares them with runs.
+_EXPANDING, _GROWTH, _WITH_NORMS = 1.7e-9, 50.0, 100
+
 _ROUNDING = 1e-13
 """An eigenvalue below this share of the largest may be a zero that was rounded."""
 
@@ -189,6 +193,16 @@ class MomentTables(DeltaExpansion):
     def plan(self, series: DiagramSum) -> Sums:
         advice = "Ask for a lower order or fewer classes."
         return prepared(series, self, symbolic=False, advice=advice)
+
+    def seconds(self, gaussian: bool) -> float:
+        """Expanding a kernel map's higher cumulants can take far longer than summing them."""
+        if gaussian or self.order < 3 or not self.expanded:
+            return 0.0
+        if not self.moments.settings()["mean_shift"]:
+            return 0.0
+        seconds = _EXPANDING * (_GROWTH * len(self.classes)) ** (self.order + 1)
+        norms_vary = any(self.moments.cumulant(((0, 0), (0, 0)), self.classes[:1]))
+        return seconds * (_WITH_NORMS if norms_vary else 1)
 
     def columns(self, counts: Sequence[Sequence[float]]) -> list[Sequence[float]]:
         """The values of each of the ``sizes``, from rows of the task's class counts."""

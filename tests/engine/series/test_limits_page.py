@@ -11,17 +11,24 @@ from feyncalc_nn.engine.series.routes import fastest
 from feyncalc_nn.regression.series.derive import model_of
 from feyncalc_nn.regression.series.msrdj import OBSERVABLES
 
-PAGE = Path(__file__).parents[3] / "docs" / "limits.md"
+PAGE = (Path(__file__).parents[3] / "docs" / "limits.md").read_text("utf-8")
+
+
+def passes(observable, order, blocks, disorder="all", symbolic=True):
+    series = DiagramSum(model_of(observable, blocks=blocks), observable, order, disorder)
+    return fastest(series, series.reducer, symbolic)[1] <= MAX_SECONDS
 
 
 @pytest.mark.parametrize("observable", OBSERVABLES)
-def test_the_stated_classes_pass(observable):
-    (row,) = re.findall(rf"^\| `{observable}` \|(.*)\|$", PAGE.read_text("utf-8"), re.M)
-    columns = [(symbolic, order) for symbolic in (True, False) for order in (1, 2, 3, 4)]
+@pytest.mark.parametrize("name", ["Closed form", "Numeric curve"])
+def test_the_stated_classes_pass(observable, name):
+    (row,) = re.findall(rf"^\| {name} \| (.*) \|$", PAGE, re.M)
+    for order, cell in enumerate(row.split(" | "), start=1):
+        blocks = int(cell) if cell.isdigit() else cell
+        assert passes(observable, order, blocks, symbolic=name == "Closed form")
 
-    def seconds(symbolic, order, classes):
-        series = DiagramSum(model_of(observable, blocks=classes), observable, order, "all")
-        return fastest(series, series.reducer, symbolic)[1]
 
-    for column, classes in zip(columns, map(int, row.split("|")), strict=True):
-        assert seconds(*column, classes) <= MAX_SECONDS
+def test_the_stated_gaussian_orders_pass():
+    ((every, mean),) = re.findall(r"blocks reach order (\d+), and (\d+) for the mean", PAGE)
+    assert all(passes(name, int(every), "symmetric", "gaussian") for name in OBSERVABLES)
+    assert passes("mean", int(mean), "symmetric", "gaussian")

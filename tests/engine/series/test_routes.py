@@ -141,3 +141,11 @@ def test_a_vertex_with_millions_of_orders_of_its_legs_is_not_taken_for_a_small_o
     vertex = sympy.prod(x[index] ** 2 for index in fc.indices("a b c d e f"))
     with pytest.raises(fc.InputError, match="too large to finish"):
         fc.derive(TWO_POINT, action=static(vertex), order=1, prune=keep)
+
+
+def test_the_guard_counts_the_expansion_of_a_kernel_map():
+    # Its sums alone would pass. The cumulants of two classes take half an hour.
+    with pytest.raises(fc.InputError, match=r"order 5 is too large to finish.*minutes"):
+        fc.learning_curve(
+            fc.SyntheticTask(), fc.Network(1, "relu"), ridge=1, sizes=[10], order=5, trials=0
+        )

@@ -45,7 +45,8 @@ class Cost:
         self.members = len({s for s in slots if isinstance(s, Index) and s.kind == "member"})
         self._patterns = cache(count_patterns)
 
-    def seconds(self, order: int, symbolic: bool) -> float:
+    def seconds(self, order: int, symbolic: bool) -> tuple[float, float]:
+        """The time of the walk itself, and that of the closed forms, which no route avoids."""
         # For each order, the number of symbols that add it.
         symbols: defaultdict[int, float] = defaultdict(float)
         seconds = _MOVE * self._moves(order)
@@ -60,7 +61,7 @@ class Cost:
         for step in (step for step in self.steps if step.order and symbolic):
             ranks = [len(step.summed) for _ in step.factors[:1]]
             symbols[step.order] += sum(self._patterns(rank, self.classes) for rank in ranks) or 1
-        return seconds + (self._formulas(symbols, order) if symbolic else 0)
+        return seconds, self._formulas(symbols, order) if symbolic else 0
 
     def _moves(self, order: int) -> float:
         stages = self.itinerary.steps
@@ -141,8 +142,10 @@ class Cost:
             isinstance(size, sympy.Expr) and size.free_symbols for size in self.tables.sizes
         )
         named = self.classes > 1 and (sized or any(symbols.values()))
-        seconds = 0.0
+        # Each further line brings one more sum over the classes.
+        lines = max((len(run.probes) for run in self.itinerary.runs), default=1)
+        seconds, sums = 0.0, (self.classes / 2) ** (lines - 1)
         for n, count in enumerate(groups):
-            terms = 8.5 * (3.5 * self.classes) ** (n - 1) if named else 1 + 3 * n ** (1 + sized)
+            terms = 1.4 * sums * (3.5 * self.classes) ** n if named else 1 + 3 * n ** (1 + sized)
             seconds += count * (_GROUP + _TERM * terms)
         return seconds * (1 + sum(symbols.values()) / _WIDE)

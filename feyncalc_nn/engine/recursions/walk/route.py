@@ -57,7 +57,11 @@ class Walk:
         return cls(Itinerary(rules, observable), tables) if is_linear(rules, observable) else None
 
     def seconds(self, order: int, symbolic: bool) -> float:
-        return Cost(self.itinerary, self.tables).seconds(order, symbolic)
+        return sum(Cost(self.itinerary, self.tables).seconds(order, symbolic))
+
+    def formula_seconds(self, order: int) -> float:
+        """The part of `seconds` that comes from the length of the closed forms."""
+        return Cost(self.itinerary, self.tables).seconds(order, symbolic=True)[1]
 
     def prepare(self, order: int) -> "WalkSums":
         return WalkSums(self.itinerary, self.tables, order)
