@@ -8,6 +8,7 @@ from feyncalc_nn._text import name_for_all, printable
 _DETAILS = {
     *("version", "fingerprint", "format", "divided_by", "networks", "preprocess_fitted_on"),
     *("pool_sizes", "counts", "order", "seed", "algorithm"),
+    *("encoding", "delimiter", "decimal", "header_row", "first_data_row"),
 }
 """The settings that the first line leaves out. The table shows some, and the rest do little."""
 
@@ -15,7 +16,7 @@ _NEUTRAL: dict[str, Any] = {
     **dict.fromkeys(("sigma_v2", "sigma_w2", "sigma_u2"), 1),
     **dict.fromkeys(("sigma_b2", "residual", "trials", "label_noise"), 0),
     **{"kernel": "nngp", "preprocess": "none", "disorder": "all", "mean_shift": True},
-    **{"classes": [0, 1], "targets": [-1, 1]},
+    **{"classes": [0, 1], "targets": [-1, 1], "ignored_columns": [], "dropped_rows": 0},
 }
 """The values that go without saying."""
 

@@ -68,7 +68,9 @@ class Localisation:
         for exponents, part in split(self._context.constant(0) + total, self._outer).items():
             # FLINT's work on each term grows as the product of the widths of the two rings.
             held, used = narrowed(part)
-            places = {k: self._narrowing[n] for k, n in enumerate(used) if n in self._narrowing}
+            places: dict[int | str, int | str] = {
+                k: self._narrowing[n] for k, n in enumerate(used) if n in self._narrowing
+            }
             small = flint.fmpq_mpoly(held, flint.fmpq_mpoly_ctx.get(("held", len(used))))
             small = small.project_to_context(self._fractions, places)
             yield monomial_of(self._variables, exponents), self._over_one_denominator(small)

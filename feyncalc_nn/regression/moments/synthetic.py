@@ -29,7 +29,7 @@ def _pixel_cumulant(products: tuple[int, ...]) -> fmpz_poly:
     """
     first, *others = products
     # Each block that holds the first product, with the product of the rest.
-    splits = [((first,), 0)]
+    splits: list[tuple[tuple[int, ...], int]] = [((first,), 0)]
     for mask in others:
         splits = [((*b, mask), rest) for b, rest in splits] + [(b, r ^ mask) for b, r in splits]
     cumulant = fmpz_poly([1]).left_shift((first ^ splits[-1][1]).bit_count() // 2)
