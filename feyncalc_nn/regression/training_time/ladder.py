@@ -41,7 +41,7 @@ class Node:
                 [response[:, c] @ cavity.weights[c] for c in cavity.classes]
             )
             precision = np.complex64 if cavity.levels is None else np.complex128
-            self.response = cavity.centre(response).astype(precision)
+            self.response: Complexes = cavity.centre(response).astype(precision)
             self.inside = None if cavity.levels is None else cavity.levels * gain
 
     def rows(self, rows: slice) -> Complexes:

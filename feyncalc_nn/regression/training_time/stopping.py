@@ -30,9 +30,9 @@ def best_time(
     inner = around[(around > 0) & (around < np.inf)].tolist() or [1.0]
     samples: dict[float, float] = {}
 
-    def sample(*ends: float) -> None:
-        count = np.clip(round(_PER_DECADE * np.ptp(np.log10(ends))), 7, _MOST_SAMPLES)
-        times = [t for t in np.geomspace(*ends, count).tolist() if t not in samples]
+    def sample(start: float, stop: float) -> None:
+        count = np.clip(round(_PER_DECADE * abs(np.log10(stop / start))), 7, _MOST_SAMPLES)
+        times = [t for t in np.geomspace(start, stop, count).tolist() if t not in samples]
         samples.update(zip(times, evaluate(times), strict=True))
 
     def beats(value: float, other: float) -> bool:
