@@ -71,6 +71,7 @@ class Localisation:
             places: dict[int | str, int | str] = {
                 k: self._narrowing[n] for k, n in enumerate(used) if n in self._narrowing
             }
+            small: Polynomial
             small = flint.fmpq_mpoly(held, flint.fmpq_mpoly_ctx.get(("held", len(used))))
             small = small.project_to_context(self._fractions, places)
             yield monomial_of(self._variables, exponents), self._over_one_denominator(small)
