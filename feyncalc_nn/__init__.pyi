@@ -25,7 +25,7 @@ from .engine.formulas.closed_form import ClosedForm as ClosedForm
 from .engine.large_n.counting import LargeN as LargeN
 from .engine.large_n.counting import large_n as large_n
 from .engine.large_n.dyson import DysonEquation as DysonEquation
-from .engine.large_n.dyson import dyson_equation as dyson_equation
+from .engine.large_n.resummation import dyson_equation as dyson_equation
 from .engine.series.derivation import Derivation as Derivation
 from .engine.series.derivation import SeriesTerm as SeriesTerm
 from .engine.series.derive import contract as contract
