@@ -74,9 +74,10 @@ def verify(
 
     The enumeration and the simulation put the formula in place of the engine's term, and take the
     other orders and higher cumulants from the engine. Classes past the second are empty there. The
-    truncation error is the larger of the next two terms; none past order 3 is computed, so at
-    orders 2 and 3 it is the larger of those. The simulation is undecided with fewer than 30 trials,
-    above D = N_dim/2, and where the terms stop shrinking.
+    truncation error is the larger of the next two terms; in time, none past order 3 is computed,
+    so the last two stand in. The simulation is undecided, which does not fail, with fewer than 30
+    trials, above D = N_dim/2, where the terms stop shrinking, and where it would agree just as well
+    without the term.
 
     Args:
         formula: Text, a SymPy expression or a `ClosedForm`, in the symbols of `derive`; by default
@@ -281,13 +282,14 @@ def _simulation(
     shrinking = abs(terms[2:]).max(axis=0) <= 0.5 * abs(terms[1]) + 1e-15
     spread = stats.t.isf(_FALSE_ALARM / 2, max(trials - 1, 1)) * result.error
     tolerance = spread + 3 * truncation + 1e-12
+    vanishes = claim.form.compact == claim.derived.compact == 0
     points = []
     for n, size in enumerate(sizes):
         deviation = float(series[n] - result.value[n])
         decides = trials >= _FEWEST_TRIALS and 2 * size <= task.dim and shrinking[n]
         agrees = bool(np.abs(deviation) <= tolerance[n])
-        # Agreement is evidence only where the series would fail without the term.
-        powerless = abs(without[n] - result.value[n]) <= tolerance[n]
+        # Agreement is evidence only where the series would fail without the term, if it has one.
+        powerless = abs(without[n] - result.value[n]) <= tolerance[n] and not vanishes
         passed = agrees if decides and not (agrees and powerless) else None
         points.append(
             SimulatedPoint(

@@ -61,6 +61,7 @@ def test_a_size_beyond_the_series_does_not_condemn_a_correct_formula():
 @pytest.mark.parametrize(
     "options",
     [
+        {"observable": "variance", "order": 0},
         {"observable": "variance", "order": 2},
         {"observable": "loss", "blocks": 3, "cumulative": True},
         {"observable": "posterior-variance", "order": 0, "blocks": 1},
