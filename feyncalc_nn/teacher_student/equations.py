@@ -8,6 +8,9 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 
 from feyncalc_nn._files import PathLike, write_text
+from feyncalc_nn.engine.export.typeset import page
+from feyncalc_nn.engine.export.typeset.breaking import Piece
+from feyncalc_nn.engine.export.typeset.dialects import Equation, Latex, environment
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
@@ -45,11 +48,18 @@ class Stage:
     left: sympy.Expr
     right: sympy.Expr
 
-    def latex(self) -> str:
+    def latex(self, dialect: Latex | None = None) -> str:
+        """On one line, or broken between the terms on the right to the width of ``dialect``."""
         printer = _Printer({"ln_notation": True, "inv_trig_style": "full"})
         # Only the source's own equations carry a number, so that the text's references are plain.
         tag = rf" \tag{{{self.name[1:-1]}}}" if self.name.startswith("(") else ""
-        return f"{printer.doprint(self.left)} = {printer.doprint(self.right)}{tag}"
+        left, right = printer.doprint(self.left), printer.doprint(self.right)
+        if dialect and self.right.is_Add:
+            first, *rest = map(printer.doprint, printer._as_ordered_terms(self.right))
+            terms = [Piece(first), *(Piece(x if x[0] == "-" else f"+ {x}") for x in rest)]
+            if len(rows := dialect.rows([Equation(left, terms)])) > 1:
+                return environment("split", rows) + tag
+        return f"{left} = {right}{tag}"
 
 
 class Equations(Mapping[str, sympy.Eq]):
@@ -75,12 +85,27 @@ class Equations(Mapping[str, sympy.Eq]):
     def __repr__(self) -> str:
         return "\n".join(f"{s.name}: {s.left} = {s.right}" for s in self._steps.values())
 
-    def latex(self, *, standalone: bool = False) -> str:
-        """Return LaTeX for amsmath: a fragment or, if ``standalone``, a whole document."""
-        body = f"\\section*{{{self._title}}}\n" + "".join(
-            f"{step.reason}\n\\begin{{equation*}}\n{step.latex()}\n\\end{{equation*}}\n"
-            for step in self._steps.values()
-        )
+    def latex(
+        self,
+        *,
+        standalone: bool = False,
+        width: str | float | None = None,
+        label: str | None = None,
+    ) -> str:
+        """Return LaTeX for amsmath: a fragment or, if ``standalone``, a whole document.
+
+        ``width`` is that of `ClosedForm.latex`, but lines break only between whole terms. With
+        ``label="eq"``, the equation "kernel" gets a number and the key eq:kernel. One that is
+        named by its number in the source, such as "(9)", keeps that number.
+        """
+        dialect = None if width is None else page.dialect_for(width)
+        label = page.checked_label(label)
+        body = f"\\section*{{{self._title}}}\n"
+        for step in self._steps.values():
+            kind, key = (
+                ("equation", rf" \label{{{label}:{step.name}}}") if label else ("equation*", "")
+            )
+            body += f"{step.reason}\n{environment(kind, [step.latex(dialect) + key])}\n"
         return f"{_PREAMBLE}\\begin{{document}}\n{body}\\end{{document}}\n" if standalone else body
 
     def save(self, path: PathLike) -> None:

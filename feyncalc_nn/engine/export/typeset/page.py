@@ -26,16 +26,20 @@ def dialect_for(width: Any) -> Latex:
     return Latex(_checks.real("width, in points,", width, minimum=_NARROWEST) / _POINTS_PER_EM)
 
 
+def checked_label(label: Any) -> str | None:
+    valid = isinstance(label, str) and label.isprintable() and label.strip()
+    if label is not None and (not valid or re.search(r"[\\{}%#$&~^]", label)):
+        raise InputError(
+            f"label must be a key such as 'eq:mean', without any of \\{{}}%#$&~^, not {label!r}"
+        )
+    return None if label is None else str(label)
+
+
 class Labels:
     """Labels the equations of one fragment in turn: eq:mean, eq:mean:1, eq:mean:2 and so on."""
 
     def __init__(self, label: Any) -> None:
-        valid = isinstance(label, str) and label.isprintable() and label.strip()
-        if label is not None and (not valid or re.search(r"[\\{}%#$&~^]", label)):
-            raise InputError(
-                f"label must be a key such as 'eq:mean', without any of \\{{}}%#$&~^, not {label!r}"
-            )
-        self._label, self._count = label, 0
+        self._label, self._count = checked_label(label), 0
 
     def first_of(self, equations: Sequence[Equation]) -> list[Equation]:
         """The equations, with the next label on the first. The others only comment on it."""
