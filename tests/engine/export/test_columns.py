@@ -92,6 +92,20 @@ def long_functions():
     return regression().terms[0].closed_form.subs(values)
 
 
+def test_functions_of_several_arguments_and_cases_fit_a_column(compiled):
+    long = sum(sympy.symbols("x1:14"))
+    functions = [
+        sympy.Max(long, g),
+        sympy.atan2(g, -long),
+        sympy.Piecewise((long, g > 0), (g, True)),
+    ]
+    largest, angle, cases = in_column([fc.ClosedForm(3 * f, {}, []) for f in functions], "f")
+    compiled(manuscript("article", [largest, angle, cases]))
+    assert r"\operatorname{Max}(g, x_{1} + " in largest
+    assert r"\operatorname{atan2}(g, -x_{1} - " in angle
+    assert re.search(r"x_\{9\} .*for \}\{g\} > 0 .*\ng .*otherwise", cases, re.DOTALL)
+
+
 def test_a_short_bracket_is_not_torn():
     rows = regression("mean", 3, "symmetric", "all").latex(width="column").split("\\\\")
     assert not [row for row in rows if row.rstrip().endswith("(D")]

@@ -90,9 +90,14 @@ def test_a_constant_never_looks_like_a_symbol():
     assert "2 (1-p)^2" in str(derivation(2 * odd**2))
 
 
+def test_a_product_is_not_read_into_a_remainder():
+    g, x, y = sympy.symbols("g x y")
+    assert r"g\,({x} \bmod {y})" in closed_form(g * sympy.Mod(x, y)).latex()
+
+
 def test_every_name_and_function_compiles_and_no_two_names_look_alike(compiled):
-    fragments = [closed_form(expression).latex() for expression, _ in cases()]
+    fragments = [closed_form(expression).latex(width="column") for expression, _ in cases()]
     everything = closed_form(sum(sympy.Symbol(name) for name in NAMES))
-    compiled(manuscript(r"\documentclass{article}", [*fragments, everything.latex(width="column")]))
+    compiled(manuscript("article", [*fragments, everything.latex(width="column")]))
     written = everything.latex(width=10_000).splitlines()[1].strip("&").split(" + ")
     assert len(set(written)) == len(NAMES)

@@ -24,6 +24,9 @@ NARROW = 30.0
 
 _NUMBER = 3.0
 
+Cases = Sequence[tuple[Sequence[Piece], sympy.Basic]]
+"""Values, each with its condition."""
+
 
 class Equation(NamedTuple):
     """``left``, ``relation``, ``right``. With an empty left side it is a bare formula.
@@ -78,6 +81,10 @@ class Dialect(ABC):
     def words(self, text: str) -> list[Piece]:
         """Text within a formula."""
         return [Piece(text)]
+
+    def cases(self, cases: Cases, names: Mapping[sympy.Symbol, str], room: float) -> str | None:
+        """A function by cases within this width, if there is a narrower way to write it."""
+        return None
 
     def room_above(self, room: float, below: str) -> float:
         """The width that a fraction with this denominator leaves for its numerator."""
@@ -163,6 +170,24 @@ class Latex(Dialect):
         printer = _WithoutE if "e" in names.values() else LatexPrinter
         style = {"symbol_names": grouped, "imaginary_unit": "ri", "inv_trig_style": "full"}
         return str(printer(style).doprint(expression))
+
+    def cases(self, cases: Cases, names: Mapping[sympy.Symbol, str], room: float) -> str | None:
+        """Each condition goes under its value, unless all fit beside theirs."""
+        values = [value for value, _ in cases]
+        conditions = [
+            r"\text{otherwise}"
+            if when == sympy.true
+            else r"\text{for }" + self.function(when, names)
+            for _, when in cases
+        ]
+        columns = ([*map(self.join, values)], conditions)
+        if sum(max(map(self.measure, column)) for column in columns) + 2 * self.indent <= room:
+            return None
+        rows = []
+        for value, condition in zip(values, conditions, strict=True):
+            (_, first), *rest = self.lines(value, room)
+            rows += [first, *(rf"\quad {{}}{line}" for _, line in rest), rf"\qquad {condition}"]
+        return environment("cases", rows)
 
     def operator(self, name: str) -> str:
         full = re.sub("^a(?=(sin|cos|tan|cot|sec|csc)$)", "arc", name)

@@ -11,6 +11,9 @@ from feyncalc_nn.engine.export.typeset.dialects import MAX_INDENT, Dialect
 Product = tuple[sympy.Expr, Sequence[str]]
 """A coefficient, and further factors that are already written."""
 
+_OPEN_ENDED = (sympy.Mod, sympy.Sum, sympy.Product, sympy.Derivative)
+"""These would take in the factors beside them: g (x mod y) is not g x mod y."""
+
 
 class _Factor(NamedTuple):
     base: sympy.Expr
@@ -123,7 +126,7 @@ class Writer:
     def _write(self, factor: _Factor, depth: int) -> list[Piece]:
         base, exponent = factor
         if base.is_Add:
-            return self._bracketed("", base, exponent, depth)
+            return self._bracketed("", [base], exponent, depth)
         if base.is_Symbol or base.is_Integer:
             text = self.names[base] if base.is_Symbol else str(base)
         else:
@@ -133,18 +136,28 @@ class Writer:
                 if base.is_Pow:
                     power = self.dialect.join(self.expression(base.exp * exponent))
                     power = str(base.exp * exponent) if base.exp.is_Rational else power
-                    return self._bracketed("", base.base, power, depth)
-                if base.is_Function and len(base.args) == 1:
+                    return self._bracketed("", [base.base], power, depth)
+                if isinstance(base, sympy.Piecewise):
+                    text = self._cases(base, depth) or text
+                elif base.is_Function and all(isinstance(x, sympy.Expr) for x in base.args):
                     name = self.dialect.operator(base.func.__name__)
-                    return self._bracketed(name, base.args[0], exponent, depth)
+                    return self._bracketed(name, base.args, exponent, depth)
             # Without brackets, 2 × 3^x would read as 23^x.
-            text = f"({text})" if exponent != 1 or text[0] in "-0123456789" else text
+            if exponent != 1 or text[0] in "-0123456789" or isinstance(base, _OPEN_ENDED):
+                text = f"({text})"
         return [Piece(text if exponent == 1 else self.dialect.power(text, exponent), depth, True)]
 
+    def _cases(self, function: sympy.Piecewise, depth: int) -> str | None:
+        cases = [(self.expression(value, depth + 1), when) for value, when in function.args]
+        return self.dialect.cases(cases, self.names, self._room(depth))
+
     def _bracketed(
-        self, name: str, inside: sympy.Expr, power: int | str, depth: int
+        self, name: str, arguments: Sequence[sympy.Expr], power: int | str, depth: int
     ) -> list[Piece]:
-        pieces = self.expression(inside, depth + 1)
+        pieces: list[Piece] = []
+        for argument in arguments:
+            pieces[-1:] = [last._replace(text=last.text + ",") for last in pieces[-1:]]
+            pieces += self.expression(argument, depth + 1)
         nesting = max(piece.depth for piece in pieces) - depth - 1
         opening, closing = self.dialect.brackets(pieces, nesting)
         if 2 * self.dialect.measure(self.dialect.join(pieces)) <= self._room(0):
