@@ -101,9 +101,16 @@ def label_axes(result: Comparison, main: Axes, below: Axes | None) -> None:
             axes.set_xscale("log")
             if x.max() <= 1000 * x.min() and x.min() >= 1e-3 and x.max() <= 1e4:
                 # Powers of ten alone would leave so short an axis almost bare.
-                axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axes.xaxis.set_major_locator(LogLocator(subs=_ticks_per_decade(x)))
                 axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _ticks_per_decade(x: np.ndarray) -> tuple[int, ...]:
+    """As many as leave a gap between their labels at the width of a column."""
+    ends = np.log10([x.min(), x.max()])
+    characters = max(len(f"{10.0 ** np.floor(end):g}") for end in ends)
+    return (1, 2, 5) if characters * np.ptp(ends) <= 8 else (1, 3)
 
 
 def mark_ends(main: Axes, below: Axes | None, x: np.ndarray, ends: dict[float, str]) -> None:

@@ -1,3 +1,5 @@
+import itertools
+
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
@@ -216,3 +218,19 @@ def test_a_new_figure_is_saved_without_type_3_fonts(tmp_path):
     figure.savefig(tmp_path / "plot.pdf")
     assert b"/Type3" not in (tmp_path / "plot.pdf").read_bytes()
     assert b"/FontFile2" in (tmp_path / "plot.pdf").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "ends", [(0.01, 10), (0.001, 0.1), (0.001, 1), (10, 1e4), (1, 900), (10, 1e3)]
+)
+def test_the_labels_of_a_logarithmic_axis_do_not_touch(ends):
+    scan = fc.scan(
+        fc.SyntheticTask(), parameter="ridge", values=np.geomspace(*ends, 4), size=4, trials=0
+    )
+    axes = scan.plot()
+    axes.figure.canvas.draw()
+    low, high = axes.get_xlim()
+    shown = [label for label in axes.get_xticklabels() if low <= label.get_position()[0] <= high]
+    boxes = [label.get_window_extent() for label in shown]
+    assert len(boxes) >= 5
+    assert all(left.x1 + 1 < right.x0 for left, right in itertools.pairwise(boxes))
