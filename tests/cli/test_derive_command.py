@@ -127,6 +127,13 @@ def test_a_derivation_prints_as_the_command_does(cli):
     assert "O(D^-2)" in str(derivation.total().large_size(1))
 
 
+def test_rules_and_the_averaged_action_print_as_formulas():
+    derivation = fc.derive(order=1)
+    assert "<Q_α Qt_β>_0 = -m^-1_αβ" in str(derivation.rules)
+    assert "interaction of order 1 (Qt_α Q_β Qt_γ Q_δ)\n  C_(αβ)(γδ)" in str(derivation.rules)
+    assert "+ 1/2 * C_(αβ)(γδ) (Qt_α Q_β) (Qt_γ Q_δ)" in str(derivation.averaged_action)
+
+
 def test_a_sheet_in_pdf_is_written_without_remarks_on_its_fonts(cli, tmp_path, caplog):
     assert cli("derive", "--diagrams", tmp_path / "sheet.pdf").code == 0
     assert not caplog.records

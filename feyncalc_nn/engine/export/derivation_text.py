@@ -1,5 +1,6 @@
 """A derivation as plain text for a terminal."""
 
+import itertools
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,9 @@ from feyncalc_nn.engine.export.typeset.contents import Contents
 from feyncalc_nn.engine.export.typeset.dialects import Equation, Plain
 from feyncalc_nn.engine.export.typeset.notation import Notation
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
+from feyncalc_nn.engine.fields.action import AveragedAction
+from feyncalc_nn.engine.fields.rules import FeynmanRules
+from feyncalc_nn.engine.fields.terms import Term
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
@@ -22,15 +26,34 @@ def terminal_width() -> int:
     return min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
 
 
-def text(item: Derivation | SeriesTerm | LargeSize) -> str:
+def text(item: Derivation | SeriesTerm | LargeSize | AveragedAction | FeynmanRules) -> str:
     """What ``print`` shows: the layout of ``feyncalc-nn derive``, or the item's part of it."""
     if isinstance(item, Derivation):
         return as_text(Contents(item), terminal_width())
     notation = Notation(Plain(terminal_width()), vocabulary(item))
+    if isinstance(item, AveragedAction):
+        return notation.dialect.display([indexed.action("S", item.terms, notation)])
+    if isinstance(item, FeynmanRules):
+        return "\n".join(_rules(item, notation))
     if isinstance(item, SeriesTerm):
         return "\n\n".join([*_term(item, None, notation), *_where([item.closed_form], notation)])
     caveat = f"\n  ({item.caveat})" if item.caveat else ""
     return _at_large_size("", item, notation) + caveat
+
+
+def _rules(rules: FeynmanRules, notation: Notation) -> Iterator[str]:
+    """With no picture to show them, a vertex names its legs."""
+    for name, part, value in statements.rules(rules, notation):
+        if isinstance(part, Term):
+            indices = map(notation.index, itertools.count())
+            legs = (
+                notation.indexed(
+                    notation.head(leg.field), "".join(next(indices) for _ in leg.slots)
+                )
+                for leg in part.legs
+            )
+            name += f" ({' '.join(legs)})" * bool(part.legs)
+        yield f"{name}\n{notation.dialect.display(value)}"
 
 
 def _where(forms: Iterable[ClosedForm], notation: Notation) -> Iterator[str]:

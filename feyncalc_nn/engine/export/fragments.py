@@ -23,7 +23,8 @@ from feyncalc_nn.engine.export.typeset.notation import Notation, Renamings
 from feyncalc_nn.engine.export.typeset.text import escape
 from feyncalc_nn.engine.export.typeset.vocabulary import vocabulary
 from feyncalc_nn.engine.fields.action import Action, AveragedAction, has_jumps, terms_of
-from feyncalc_nn.engine.fields.rules import FeynmanRules, is_noise, role
+from feyncalc_nn.engine.fields.rules import FeynmanRules, Propagator
+from feyncalc_nn.engine.fields.terms import Term
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm, context_of
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
@@ -129,20 +130,12 @@ def _not_zero(pieces: Sequence[Piece]) -> Equation:
 
 
 def rules(feynman: FeynmanRules, notation: Notation) -> list[Rule]:
-    listed: list[Rule] = [
-        (
-            "retarded propagator" if line.retarded else "propagator",
-            layout.of_propagator(line, notation),
-            indexed.propagator(line, notation),
-        )
-        for line in feynman.propagators
-    ]
-    for vertex in sorted(feynman.vertices, key=lambda v: (v.order, not v.sources)):
-        name = "noise" if all(map(is_noise, vertex.nodes)) else role(*vertex.nodes)
-        name += f" of order {vertex.order}" if vertex.order else ""
-        formula = Equation("", indexed.vertex(vertex, notation))
-        listed.append((name, layout.of_vertex(vertex, notation), [formula]))
-    return listed
+    def picture(part: Propagator | Term) -> Picture:
+        if isinstance(part, Term):
+            return layout.of_vertex(part, notation)
+        return layout.of_propagator(part, notation)
+
+    return [(name, picture(x), value) for name, x, value in statements.rules(feynman, notation)]
 
 
 def _rule(picture: Picture, formulas: Sequence[Equation], dialect: Latex) -> list[Equation]:

@@ -12,7 +12,7 @@ from typing import Any
 import sympy
 
 from feyncalc_nn import _checks
-from feyncalc_nn.engine.display import Typeset
+from feyncalc_nn.engine.display import Typeset, exporter
 from feyncalc_nn.engine.fields import jumps
 from feyncalc_nn.engine.fields.tensors import START, Component, Factor, Field, Tensor, omega
 from feyncalc_nn.engine.fields.terms import (
@@ -290,3 +290,6 @@ class AveragedAction(Typeset):
     @cached_property
     def fields(self) -> tuple[Field, ...]:
         return tuple(dict.fromkeys(leg.field for term in self.terms for leg in term.legs))
+
+    def __str__(self) -> str:
+        return exporter().text(self)

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 
-from feyncalc_nn.engine.display import Typeset
+from feyncalc_nn.engine.display import Typeset, exporter
 from feyncalc_nn.engine.fields import mixing
 from feyncalc_nn.engine.fields.action import (
     AveragedAction,
@@ -76,6 +76,9 @@ class FeynmanRules(Typeset):
     propagators: tuple[Propagator, ...]
     vertices: tuple[Term, ...]
     bilinear: tuple[Term, ...] = ()
+
+    def __str__(self) -> str:
+        return exporter().text(self)
 
 
 def role(*nodes: Node) -> str:

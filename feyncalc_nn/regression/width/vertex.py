@@ -45,6 +45,8 @@ class WidthMoments:
     "ij" or "ijik", and the ``classes``: the class index of each different letter, by default 0.
 
     >>> moments = fc.width_moments(fc.SyntheticTask(p=0.8), fc.Network(2, "linear"))
+    >>> moments
+    <WidthMoments n_classes=2>
     >>> round(moments.kernel("ij", [0, 1]), 6), round(moments.vertex("ijkl"), 6)
     (-0.36, 0.5184)
     """
@@ -66,10 +68,17 @@ class WidthMoments:
         """V, n times the covariance of two kernel entries, for a ``pattern`` of 4 letters."""
         return float(self._vertex[self._entries(pattern, classes, 4)])
 
+    @property
+    def _n_classes(self) -> int:
+        return math.isqrt(2 * len(self._kernel)) // _EACH
+
+    def __repr__(self) -> str:
+        return f"<WidthMoments n_classes={self._n_classes}>"
+
     def _entries(self, pattern: Any, classes: Any, length: int) -> tuple[int, ...]:
         if not isinstance(pattern, str) or len(pattern) != length:
             raise InputError(f"pattern must be {length} letters, as {'ijik'[:length]!r} is")
-        letters, count = list(dict.fromkeys(pattern)), math.isqrt(2 * len(self._kernel)) // _EACH
+        letters, count = list(dict.fromkeys(pattern)), self._n_classes
         classes = [0] * len(letters) if classes is None else classes
         if np.ndim(classes) != 1 or len(classes) != len(letters):
             raise InputError(f"classes must hold a class index for each of {', '.join(letters)}")

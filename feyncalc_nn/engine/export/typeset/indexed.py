@@ -208,7 +208,7 @@ def propagator(line: Propagator, notation: Notation) -> list[Equation]:
     free = line_ends(rank)
     slots, names = (free[:rank], free[rank : 2 * rank]), IndexNames(notation, free)
     ends = [names.legs([Leg(f, s)])[0] for f, s in zip((line.head, line.tail), slots, strict=True)]
-    left = rf"\langle {ends[0]}\,{ends[1]} \rangle"
+    left = (r"\langle {}\,{} \rangle" if notation.is_latex else "<{} {}>").format(*ends)
     whole = Contraction(line.coefficient, (Factor(line.inverse, free),) if line.inverse else ())
     static = notation.writer.sum(_network(p, notation, free) for p in ranges.in_deltas(whole))
     if not line.dynamic:
@@ -222,8 +222,10 @@ def propagator(line: Propagator, notation: Notation) -> list[Equation]:
         definitions.append(_definition(name, opposite, notation, rank))
     else:
         dynamic = notation.writer.expression(1 / sum(part.coefficient for part in opposite))
-    at_zero = Equation(left + "_{0}", static)
-    return [Equation(left + r"_{\omega}", dynamic), at_zero, *definitions]
+    at_omega = Equation(
+        notation.indexed(left, r"\omega" if notation.is_latex else "omega"), dynamic
+    )
+    return [at_omega, Equation(notation.indexed(left, "0"), static), *definitions]
 
 
 def matrices(lines: Iterable[Propagator], notation: Notation) -> list[Equation]:

@@ -1,16 +1,19 @@
 """What is said about a closed form, in the same words in a report, a notebook and a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import sympy
 
 from feyncalc_nn._text import printable
 from feyncalc_nn.engine.diagrams.diagram import Diagram
+from feyncalc_nn.engine.export.typeset import indexed
 from feyncalc_nn.engine.export.typeset.breaking import Piece
 from feyncalc_nn.engine.export.typeset.dialects import Equation
 from feyncalc_nn.engine.export.typeset.notation import Notation
 from feyncalc_nn.engine.fields.action import terms_of
 from feyncalc_nn.engine.fields.ranges import ranges_of
+from feyncalc_nn.engine.fields.rules import FeynmanRules, Propagator, is_noise, role
+from feyncalc_nn.engine.fields.terms import Term
 from feyncalc_nn.engine.formulas.asymptotics import LargeSize
 from feyncalc_nn.engine.formulas.closed_form import ClosedForm
 from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
@@ -59,6 +62,18 @@ def by_reason(pruned: Iterable[Diagram]) -> dict[str, list[Diagram]]:
     for diagram in pruned:
         groups.setdefault(printable(diagram.pruned), []).append(diagram)
     return groups
+
+
+def rules(
+    feynman: FeynmanRules, notation: Notation
+) -> Iterator[tuple[str, Propagator | Term, list[Equation]]]:
+    """The name of each Feynman rule, its line or vertex, and its value."""
+    for line in feynman.propagators:
+        yield "retarded " * line.retarded + "propagator", line, indexed.propagator(line, notation)
+    for vertex in sorted(feynman.vertices, key=lambda v: (v.order, not v.sources)):
+        name = "noise" if all(map(is_noise, vertex.nodes)) else role(*vertex.nodes)
+        name += f" of order {vertex.order}" if vertex.order else ""
+        yield name, vertex, [Equation("", indexed.vertex(vertex, notation))]
 
 
 def result(term: SeriesTerm, notation: Notation) -> Equation:
