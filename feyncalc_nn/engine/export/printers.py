@@ -127,6 +127,10 @@ class Mathematica(_Printer, MCodePrinter):
         cases = (f"{{{self._print(value)}, {self._print(when)}}}" for value, when in expr.args)
         return f"Piecewise[{{{', '.join(cases)}}}, Indeterminate]"
 
+    def _print_Float(self, number: sympy.Float) -> str:
+        """Mathematica would read 1.5e-7 as 1.5 e − 7."""
+        return str(super()._print_Float(number)).replace("e+", "e").replace("e", "*^")
+
     def _logic(self, expr: sympy.Basic) -> str:
         return f"{type(expr).__name__}[{self.stringify(expr.args, ', ')}]"
 

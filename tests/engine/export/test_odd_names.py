@@ -54,6 +54,11 @@ def test_a_complex_argument_keeps_its_imaginary_part():
     assert namespace["f"](z=np.array([1j])) == pytest.approx([0.5 + 0.5j])
 
 
+def test_mathematica_gets_its_own_powers_of_ten():
+    x, y = sympy.symbols("x y")
+    assert closed_form(1.5e-7 * x - 2e20 * y).mathematica() == "1.5*^-7*x - 2.0*^20*y"
+
+
 def test_json_parses_back():
     for expression, values in cases():
         series = derivation(expression)
