@@ -6,11 +6,14 @@ from feyncalc_nn.data.pool import Pool
 from feyncalc_nn.data.task import Task, data_settings
 
 _UNEVEN_FEATURES, _UNEVEN_ROWS = 20, 10
+_OFFSET = 0.5
+"""In standard deviations of the targets. An unlearnt mean this large adds a quarter of their
+variance to the loss."""
 
 
 def hints(task: Task, observable: str) -> list[str]:
     """Those that are worth giving however well the theory holds."""
-    return _feature_hints(task) + _coding_hints(task, observable)
+    return _feature_hints(task) + _offset_hints(task) + _coding_hints(task, observable)
 
 
 def _feature_hints(task: Task) -> list[str]:
@@ -27,6 +30,19 @@ def _feature_hints(task: Task) -> list[str]:
     return [
         f"The features differ in scale: the widest spans {wide:.3g}, and a quarter of them at most "
         f"{narrow:.3g}. The kernel hardly sees those; --preprocess standardise weighs all alike."
+    ]
+
+
+def _offset_hints(task: Task) -> list[str]:
+    """A sentence if continuous targets are far from centred, and otherwise none."""
+    if not isinstance(task, Pool) or task.values is None:
+        return []
+    mean, spread = task.values.mean(), task.values.std()
+    if abs(mean) <= _OFFSET * spread:
+        return []
+    return [
+        f"The targets have a mean of {mean:.3g} and a spread of {spread:.3g}. No intercept is "
+        "fitted, so subtracting that mean from them may lower the loss by far."
     ]
 
 

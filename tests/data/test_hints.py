@@ -36,3 +36,9 @@ def test_an_error_of_ranked_classes_points_to_one_hot():
     assert not hints(ranked, "mean")
     assert not hints(ranked.replace(targets=[-1, 1, 1]), "error")
     assert not hints(ranked.replace(targets="one-hot"), "error")
+
+
+def test_continuous_targets_with_an_offset_get_a_hint():
+    inputs, values = datasets.load_diabetes(return_X_y=True)
+    assert "mean of 152" in hints(fc.Pool(inputs, values, targets="values"), "loss")[0]
+    assert not hints(fc.Pool(inputs, values - 150, targets="values"), "loss")
