@@ -22,6 +22,8 @@ class Optimum:
         theory: The key of the theory that was optimised.
         interior: False where the best point is an end of the range, so that a wider range may
             hold a better one.
+        trusted: Whether the resummed theory can be relied on there. None if the scan has no
+            ``trusted``.
 
     >>> options = {"parameter": "ridge", "values": [0.1, 1], "size": 4, "observable": "loss"}
     >>> 0.1 <= fc.scan(fc.SyntheticTask(), **options).optimum.at <= 1
@@ -32,6 +34,7 @@ class Optimum:
     value: float
     theory: str
     interior: bool
+    trusted: bool | None = None
 
 
 def _stored(value: float) -> float | str:
@@ -88,7 +91,8 @@ class Scan(Result):
         if best is not None:
             source = theory_name(best.theory)
             flags = self.trusted if best.theory == "resummed" else self.valid
-            if flags is not None and not flags[beside(self.values, best.at)].all():
+            doubted = flags is not None and not flags[beside(self.values, best.at)].all()
+            if doubted or best.trusted is False:
                 source += ", not trusted"
             facts.append(f"Optimum ({source}): {number(best.value)} at {name} = {best.at:.4g}")
         if self.critical_gain is not None:

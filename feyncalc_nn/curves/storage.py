@@ -46,6 +46,7 @@ class _StoredOptimum(TypedDict):
     value: float
     theory: str
     interior: bool
+    trusted: NotRequired[bool | None]
 
 
 class _StoredScan(_Stored):

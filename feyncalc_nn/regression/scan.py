@@ -1,21 +1,20 @@
 """An observable against one hyperparameter, and the best value of that hyperparameter."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from feyncalc_nn import _checks
-from feyncalc_nn._arrays import Floats
 from feyncalc_nn._files import PathLike
 from feyncalc_nn._progress import progress
-from feyncalc_nn.curves.scan import Optimum, Scan, beside
-from feyncalc_nn.data.task import ONE_HOT, VALUES, Task, class_targets
+from feyncalc_nn.curves.scan import Scan, beside
+from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.kernels.criticality import critical_gain
 from feyncalc_nn.kernels.network import Network
@@ -25,8 +24,7 @@ from feyncalc_nn.regression.cavity.subsamples import DEFAULT_MEMORY
 from feyncalc_nn.regression.curve import MAX_CURVE_POINTS, optional_simulator, simulated
 from feyncalc_nn.regression.curve_theory import Theories, TheoryValues
 from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, at_most, check_time
-from feyncalc_nn.regression.training_time.stopping import best_time
-from feyncalc_nn.regression.trust import Verdict
+from feyncalc_nn.regression.optimum import Family, doubt_at, doubt_near, find_optimum
 from feyncalc_nn.regression.validity import at_sizes
 from feyncalc_nn.regression.width.theories import theories_for
 from feyncalc_nn.trials.schedule import Schedule
@@ -35,13 +33,6 @@ OF_REGRESSION = ("ridge", "label_noise", "time", "width")
 OF_NETWORK = ("depth", "sigma_v2", "sigma_w2", "sigma_u2", "sigma_b2", "residual")
 OF_PAIRWISE_KERNEL = ("gamma", "degree", "coef0")
 PARAMETERS = OF_REGRESSION + OF_NETWORK + OF_PAIRWISE_KERNEL
-OPTIMUM_RESOLUTION = 1e-3
-"""How closely the optimum is located, as a share of the two steps of the grid around it."""
-FLAT = 1e-10
-"""Values whose relative spread is below this differ by rounding alone."""
-
-Family = Callable[[Any], Regression]
-"""From a value of the hyperparameter to its regression."""
 
 
 def scan(
@@ -74,7 +65,8 @@ def scan(
 
     The optimum brings the mean nearest to the test class's target, and makes any other observable
     smallest. It is that of the resummed theory or, without it, of the highest order, and it is
-    refined between the grid's points. All values are simulated on the same training sets.
+    refined between the grid's points, where on a pool or a mixture it gets an audit of its own.
+    All values are simulated on the same training sets.
 
     Args:
         task: The data.
@@ -115,14 +107,18 @@ def scan(
     predicted = _predict(theories, regressions, size, in_time)
     if not simulator:
         theories.require_some_result(predicted.theory)
-    optimum = _optimum(theories, task, family, np.array(grid), size, predicted, in_time)
+    optimum = find_optimum(theories, task, family, np.array(grid), size, predicted, in_time)
     gain = _critical_gain(theories, network) if parameter == "sigma_w2" else None
     simulation = simulated(simulator, theories.remarks)
     where = partial(at_sizes, grid, name=parameter)
     verdict = theories.verdict(predicted, [size], simulation, where)
     valid = predicted.valid
     if optimum and verdict:
-        theories.remarks.warn(*_doubt_optimum(optimum, verdict, np.array(grid), parameter))
+        doubt = doubt_near(optimum, verdict, np.array(grid), parameter)
+        if not doubt and optimum.at not in grid:
+            doubt = doubt_at(optimum, theories, family(optimum.at), size, simulation)
+        theories.remarks.warn(*filter(None, [doubt]))
+        optimum = replace(optimum, trusted=not doubt)
     elif optimum and valid is not None and not valid[beside(np.array(grid), optimum.at)].all():
         theories.remarks.warn("The optimum is not trusted, as the series is not valid near it.")
     return Scan(
@@ -201,92 +197,6 @@ def _predict(
         points[0].settings,
         cavities=[cavity for point in points for cavity in point.cavities],
     )
-
-
-def _optimum(
-    theories: Theories,
-    task: Task,
-    family: Family,
-    grid: Floats,
-    size: int,
-    predicted: TheoryValues,
-    in_time: bool,
-) -> Optimum | None:
-    """The best point of the grid, refined by Brent's method between its neighbours."""
-    answered = [key for key, values in predicted.theory.items() if np.isfinite(values).any()]
-    if not answered:
-        return None
-    key = answered[-1]
-    grid, first = np.unique(grid, return_index=True)
-    values = predicted.theory[key][first]
-    if np.nanmax(values) - np.nanmin(values) <= FLAT * np.nanmax(np.abs(values)):
-        theories.remarks.note("There is no optimum: the theory is the same at every value.")
-        return None
-
-    if not (cost := _cost(task, theories.observable)):
-        theories.remarks.note("There is no optimum: this mean has no one target. Scan the loss.")
-        return None
-    best = int(np.argmin(cost(values)))
-    seen = {grid[best].item(): float(values[best])}
-
-    def objective(at: float) -> float:
-        if key == "resummed":
-            seen[at] = float(theories.cavity(family(at), [size]).value[0])
-        else:
-            seen[at] = float(theories.series(family(at), [size])[-1, 0])
-        # A point with no answer counts as no better than the grid's worst.
-        return float(cost(seen[at]) if np.isfinite(seen[at]) else worst)
-
-    def at_times(times: list[float]) -> list[float]:
-        if key == "resummed":
-            return [found.value[0] for found in theories.cavities(family(0), [size], times)]
-        return [theories.series(family(time), [size])[-1, 0] for time in times]
-
-    if in_time:
-        seen = dict([best_time(grid, values, at_times, cost)])
-    elif grid.dtype.kind == "f":
-        worst = cost(values[np.isfinite(values)]).max()
-        low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-        options = {"xatol": OPTIMUM_RESOLUTION * (high - low)}
-        minimize_scalar(objective, bounds=(low, high), method="bounded", options=options)
-    at = min(seen, key=lambda at: cost(seen[at]))
-    interior = bool(grid[0] < at < grid[-1])
-    if at == math.inf:
-        theories.remarks.note("Stopping early does not help at any of these times.")
-    elif not interior:
-        theories.remarks.note(
-            "The best value is at an end of the range; a wider one may do better."
-        )
-    return Optimum(float(at), seen[at], key, interior)
-
-
-def _cost(task: Task, observable: str) -> Callable[[Any], Any] | None:
-    """What the optimum makes smallest, as a function of the observable."""
-    if observable != "mean":
-        return lambda value: np.nan_to_num(value, nan=np.inf)
-    if task.targets == VALUES or (task.test_index is None and task.targets != ONE_HOT):
-        return None
-    ideal = class_targets(task)[task.test_index or 0].max()
-    return lambda value: np.nan_to_num(np.abs(value - ideal), nan=np.inf)
-
-
-def _doubt_optimum(
-    optimum: Optimum, verdict: Verdict, grid: Floats, parameter: str
-) -> Iterator[str]:
-    """The optimum is as good as the values on either side of it, and as any that beats them."""
-    found, cost = verdict.evidence, _cost(verdict.standard.task, verdict.standard.observable)
-    assert cost is not None
-    near, best = beside(grid, optimum.at), np.argmin(cost(found.value))
-    simulated = bool(np.isfinite(found.value[best]))
-    if not verdict.trusted[near].all() or (simulated and not verdict.trusted[best]):
-        instead = (
-            f" The best simulated value is {found.value[best]:.3g} ± {found.error[best]:.2g}, "
-            f"at {parameter} = {grid[best]:g}."
-        )
-        yield (
-            "The optimum is not trusted, as the theory is not trusted near it."
-            + instead * simulated
-        )
 
 
 def _critical_gain(theories: Theories, network: Any) -> float | None:

@@ -35,6 +35,14 @@ def test_the_best_ridge_for_the_loss_is_the_simulated_one():
     assert coarse.optimum.value == pytest.approx(simulated[1], abs=0.025)
 
 
+def test_a_grid_of_many_decades_finds_the_optimum_of_a_fine_one():
+    question = {"parameter": "ridge", "size": 20, "observable": "loss"}
+    wide = fc.scan(TASK, values=[1e-6, 1, 1e6], **question).optimum
+    fine = fc.scan(TASK, values=np.geomspace(0.5, 8, 5), **question).optimum
+    assert fine.interior
+    assert wide.at == pytest.approx(fine.at, rel=0.03)
+
+
 def test_the_mean_is_best_nearest_to_the_test_classs_target():
     for test_class in (0, 1):
         task = TASK.replace(test_class=test_class)

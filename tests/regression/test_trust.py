@@ -120,6 +120,33 @@ def test_an_optimum_of_untrusted_values_says_so():
     assert "The best simulated value is" in str(caught[-1].message)
 
 
+@pytest.mark.filterwarnings("ignore:The series through order")
+def test_an_optimum_between_trusted_values_needs_evidence_of_its_own(tmp_path):
+    rng, kernel = np.random.default_rng(3), fc.PairwiseKernel("rbf")
+    centres = rng.normal(size=(16, 6)) + np.repeat([0, 1], 8)[:, None]
+    inputs = np.repeat(centres, 8, axis=0) + 0.03 * rng.normal(size=(128, 6))
+    pool = fc.Pool(inputs, np.repeat([0, 1], 64), test_class="all")
+    common = {"ridge": 0.1, "observable": "loss"}
+    options = common | {"parameter": "gamma", "values": [1e-3, 1e4], "size": 20}
+    with pytest.warns(fc.ReliabilityWarning, match="optimum is not trusted.*the audit"):
+        scan = fc.scan(pool, kernel, **options)
+    truth = fc.simulate(pool, kernel.replace(gamma=scan.optimum.at), sizes=20, **common)
+    assert truth.value[0] > 2 * scan.optimum.value
+    assert scan.trusted.all()
+    scan.save(tmp_path / "scan.json")
+    assert "Optimum (resummed, not trusted)" in str(fc.load_scan(tmp_path / "scan.json"))
+    with pytest.warns(fc.ReliabilityWarning, match="optimum is not trusted: nothing was simulated"):
+        fc.scan(pool, kernel, trials=200, audit=False, **options)
+
+
+@pytest.mark.filterwarnings("ignore:The series through order")
+def test_a_confirmed_optimum_is_trusted():
+    options = {"parameter": "ridge", "values": [0.3, 30], "size": 60, "observable": "loss"}
+    optimum = fc.scan(CLEAN, **options).optimum
+    assert optimum.interior
+    assert optimum.trusted
+
+
 @pytest.mark.filterwarnings("ignore:D = . is close to the interpolation peak")
 def test_the_number_of_samples_is_corrected_by_simulation():
     pool, options = clustered(), CLUSTERED | {"target": 0.2}
