@@ -8,8 +8,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from feyncalc_nn.data.synthetic import SyntheticTask
+from feyncalc_nn.data.task import Task
 from feyncalc_nn.errors import InputError
 from feyncalc_nn.regression.definition import Regression
 from feyncalc_nn.regression.simulation.cost import setup_seconds, trial_seconds
@@ -25,11 +27,25 @@ THEORY_SECONDS = 4e-8
 """About the least that the cavity theory takes for each unit of its ``work``."""
 FEWEST_TRIALS, FIRST_TRIALS, MOST_TRIALS = 10, 64, 2**14
 """With fewer than the first, a standard error says little."""
+MANY_FLIPS, MANY_PIXELS = 30, 50
 
 
 def needs_audit(regression: Regression) -> bool:
-    """The synthetic task has no copies, clusters or outliers, which are what break the theory."""
+    """Whether no value stands unchecked. The synthetic task has no copies, clusters or outliers."""
     return not isinstance(regression.task, SyntheticTask)
+
+
+def presumed(task: Task, sizes: Sequence[int], observable: str) -> NDArray[np.bool_]:
+    """Where a value stands if an audit is too dear to decide.
+
+    On the synthetic task the theory's errors shrink as the trials grow dear, with two exceptions:
+    the training variance with few pixels, and a fit that can follow pixels that are seldom flipped.
+    """
+    if not isinstance(task, SyntheticTask):
+        return np.zeros(len(sizes), dtype=bool)
+    flips = np.multiply(sizes, min(task.p, 1 - task.p))
+    sparse = (flips > 0) & (flips < MANY_FLIPS) & np.greater(sizes, task.dim / 2)
+    return ~sparse & (observable != "training-variance" or task.dim >= MANY_PIXELS)
 
 
 def budget(work: int) -> float:

@@ -80,9 +80,9 @@ def learning_curve(
         resume: Such a file, to continue from.
         label_noise: The variance of Gaussian noise on each training target, drawn anew for each
             training set. Test points keep their targets.
-        audit: Whether, on a pool or a mixture, a small simulation may check the cavity theory
-            where the trials leave that open. Without either, nothing is ``trusted`` there.
-            With a width it checks the series too, on any task.
+        audit: Whether a small simulation may check the cavity theory where the trials leave that
+            open. Without either, nothing is ``trusted`` on a pool or a mixture, and the synthetic
+            task is taken on trust. With a width it checks the series too.
         time: Stop gradient flow, ∂_t Q = −(K + ridge) Q + y from Q = 0, at this time. n steps of
             size η on the mean loss reach the time ηn/D.
         width: Take the Bayesian network with this many units in each hidden layer, and the ridge

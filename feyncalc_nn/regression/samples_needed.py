@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from feyncalc_nn.regression.definition import LINEAR_REGRESSION, Regression, che
 from feyncalc_nn.regression.sample_size import SampleSize
 from feyncalc_nn.regression.simulated_size import SimulatedCurve, simulate_around
 from feyncalc_nn.regression.training_time.resummed import EFFORT, curve_at_own_time, has_ended
+from feyncalc_nn.regression.trust import judge
+from feyncalc_nn.regression.validity import at_sizes
 
 _SCAN_RATIO = 1.5
 _SAME_FLOOR = 0.02
@@ -50,7 +53,7 @@ def samples_needed(
     one sample. The first crossing would mislead: one training point of the test class makes no
     errors. If the largest size that the task supports is not enough, the result holds the floor
     instead. On a pool or a mixture, a simulation then gives a range, and replaces an answer that
-    lies outside it.
+    lies outside it. On the synthetic task the value at the answer is audited, as a curve's is.
 
     Args:
         task: The data. The loss or error is that of its test class, which may be "all".
@@ -98,6 +101,10 @@ def samples_needed(
     # One more evaluation gives the notes that concern the answer, and no others.
     theory = curve(sizes=[reported])
     doubts = [*theory.warnings, *search.doubts()]
+    if not needs_audit(regression):
+        options: dict[str, Any] = {"audit": audit, "seed": seed, "memory": memory}
+        verdict = judge([regression], [reported], observable, [theory], None, **options)
+        doubts += verdict.warnings(partial(at_sizes, [reported]))
     answer = SampleSize(
         observable=observable,
         target=target,

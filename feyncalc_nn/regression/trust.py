@@ -1,7 +1,8 @@
 """Whether the cavity theory can be relied on: where a simulation confirms it.
 
 Near-copies, tight clusters and outliers break the theory, and nothing in its own solution shows
-that. So on a pool or a mixture a value is trusted only on the evidence of trials.
+that. Few points, few pixels or few flips do so on the synthetic task. So a value is trusted on the
+evidence of trials, and without it only where `audit.presumed` says.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +17,14 @@ from feyncalc_nn.curves.comparison import Estimate
 from feyncalc_nn.data.hints import row_hints
 from feyncalc_nn.data.pool import target_scale
 from feyncalc_nn.data.task import Task
-from feyncalc_nn.regression.audit import FEWEST_TRIALS, Audit, budget, needs_audit
+from feyncalc_nn.regression.audit import (
+    FEWEST_TRIALS,
+    FIRST_TRIALS,
+    Audit,
+    budget,
+    needs_audit,
+    presumed,
+)
 from feyncalc_nn.regression.cavity.report import CavityCurve
 from feyncalc_nn.regression.definition import Regression
 from feyncalc_nn.trials.tally import Tally
@@ -71,9 +79,9 @@ class Standard:
             close &= self.within_share(found)
         return close
 
-    def within_share(self, found: Estimate, errors: float = 2) -> Flags:
+    def within_share(self, found: Estimate) -> Flags:
         gap = abs(found.value - self.theory)
-        return gap + errors * found.error <= REGRESSION_LOSS_TOLERANCE * found.value
+        return gap + 2 * found.error <= REGRESSION_LOSS_TOLERANCE * found.value
 
     def settled(self, found: Estimate) -> Flags:
         """Where more trials would hardly change the verdict."""
@@ -83,19 +91,28 @@ class Standard:
 
 
 class SyntheticStandard(Standard):
-    """For the synthetic task's loss in time, which stands unless trials speak against it.
+    """The synthetic task's curves are cheap, so a clear agreement ends their audit early.
 
-    Late in training the fit follows pixels that few training points have flipped, and the theory
-    can be off by 20%. That takes a small training set, which is cheap to simulate.
+    Its losses are small, so each must be right to the share that a regression's is.
     """
 
-    def confirmed(self, found: Estimate, slack: float = SLACK) -> Flags:
-        differs = abs(found.value - self.theory) > 3 * found.error + _ROUNDING
-        return ~self.refuted(found) & (self.within_share(found) | ~differs)
+    @property
+    def tolerance(self) -> Floats:
+        if self.observable != "loss":
+            return super().tolerance
+        share = REGRESSION_LOSS_TOLERANCE * self.theory + _ROUNDING * target_scale(self.task) ** 2
+        return np.minimum(super().tolerance, share)
+
+    def differs(self, found: Estimate) -> Flags:
+        return abs(found.value - self.theory) > 3 * found.error
+
+    def within_share(self, found: Estimate) -> Flags:
+        exact = abs(found.value - self.theory) <= _ROUNDING * target_scale(self.task) ** 2
+        return super().within_share(found) | ~self.differs(found) | exact
 
     def settled(self, found: Estimate) -> Flags:
-        clear = self.within_share(found, 3) | ~self.within_share(found, -2) | self.refuted(found)
-        return (clear & ((found.trials or 0) >= DECISIVE_TRIALS)) | np.isnan(self.theory)
+        enough = (found.trials or 0) >= FIRST_TRIALS
+        return super().settled(found) | (enough & self.confirmed(found, slack=-2.5))
 
 
 @dataclass(frozen=True)
@@ -156,17 +173,15 @@ def judge(
     memory: int,
 ) -> Verdict:
     """Compare each regression's cavity curve with the simulation, and audit what is left open."""
-    needs_evidence = any(map(needs_audit, regressions))
     loss_in_time = observable == "loss" and any(r.stops_early for r in regressions)
-    kind = SyntheticStandard if loss_in_time and not needs_evidence else Standard
+    kind = Standard if needs_audit(regressions[0]) else SyntheticStandard
     theory = np.concatenate([cavity.value for cavity in cavities])
     standard = kind(theory, observable, regressions[0].task, loss_in_time)
     nothing = np.full(len(standard.theory), np.nan)
     evidence = simulation or Estimate(nothing, nothing)
     doubted = np.concatenate([cavity.doubted for cavity in cavities]) | np.isnan(standard.theory)
     trusted = ~doubted & ~standard.refuted(evidence)
-    if not (needs_evidence or loss_in_time):
-        return Verdict(standard, trusted, evidence, None, None)
+    decisive = np.full(len(theory), (evidence.trials or 0) >= DECISIVE_TRIALS)
 
     audited, obstacle = None, None
     unsettled = ~(standard.settled(evidence) | standard.refuted(evidence))
@@ -187,8 +202,14 @@ def judge(
             obstacle = f"it cannot be simulated, as {run.refusal}" if run.refusal else obstacle
             audited = Estimate(value, error) if trials.any() else None
             better = unsettled & (trials > (evidence.trials or 0))
+            decisive |= trials >= DECISIVE_TRIALS
             evidence = Estimate(*np.where(better, (value, error), (evidence.value, evidence.error)))
-    return Verdict(standard, trusted & standard.confirmed(evidence), evidence, audited, obstacle)
+    confirmed = standard.confirmed(evidence)
+    if isinstance(standard, SyntheticStandard):
+        # Whoever turns the audit off takes this task's theory on trust.
+        spared = np.tile(presumed(standard.task, sizes, observable), len(regressions)) | (not audit)
+        confirmed |= spared & ~decisive & ~standard.differs(evidence)
+    return Verdict(standard, trusted & confirmed, evidence, audited, obstacle)
 
 
 def audited_values(audit: Audit, standard: Standard, sizes: Sequence[int]) -> Floats:
