@@ -84,6 +84,15 @@ def test_vertices_of_different_orders_and_the_free_energy():
         assert [sympy.expand(a - b) for a, b in zip(found, listed(series), strict=True)] == [0] * 4
 
 
+def test_a_driven_response_field_adds_nothing_to_the_free_energy():
+    field, s = fc.Field("x", 0), fc.Field("s", 0)[()]
+    x, xt = field[()], fc.Field("xt", 0, response_to=field)[()]
+    action = fc.Action(xt * (x - 1 - g * s) - s**2 / 2 + s + g * s**4)
+    # For s ~ N(1, 1): ⟨s⁴⟩ = 10 and ⟨s⁸⟩ = 764.
+    expected = [sympy.S.Half, 10 * g, 332 * g**2]
+    assert recursion(series_of(action, fc.Observable.cumulant(), fc.Blocks(), 2)) == expected
+
+
 def test_whatever_may_hold_a_frequency_integral_is_declined():
     field = fc.Field("x", 0)
     x, xt = field[()], fc.Field("xt", 0, response_to=field)[()]

@@ -37,7 +37,11 @@ class Moves:
         """The number of open legs. Each move that adds no order lowers it."""
         return sum([self._traits(cluster)[1] for cluster in network])
 
-    def is_alive(self, network: Network) -> bool:
+    def living(self, tally: Tally) -> Sum:
+        """The sum of the networks that can still be closed."""
+        return self.weights.sums({new: w for new, w in tally.items() if self._is_alive(new)})
+
+    def _is_alive(self, network: Network) -> bool:
         """False if a node is asleep and no field is left to wake it."""
         return not (self.vertices.asleep and network) or min(map(self._traits, network))[0] != 1
 
@@ -52,7 +56,7 @@ class Moves:
         if order == 0:
             self._add(tally, self._within(cluster), rest)
             self._add_between(tally, cluster, rest)
-        return self.weights.sums({new: w for new, w in tally.items() if self.is_alive(new)})
+        return self.living(tally)
 
     def _add(
         self, tally: Tally, made: Sum, rest: Network, factors: Iterable[int] = (), count: int = 1

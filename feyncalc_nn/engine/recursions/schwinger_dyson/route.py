@@ -48,7 +48,7 @@ def is_static(rules: FeynmanRules) -> bool:
 
 
 class SchwingerDyson:
-    """SweepSums an observable with one sweep for each moment that it needs."""
+    """Sums an observable with one sweep for each moment that it needs."""
 
     def __init__(self, rules: FeynmanRules, observable: Observable, tables: DeltaExpansion) -> None:
         self.observable = observable
@@ -93,7 +93,7 @@ class SchwingerDyson:
                 continue
             factor = vertices.number(share if sources else order)
             self._bring_down(tally, roots, factor)
-        return vertices.weights.sums({n: w for n, w in tally.items() if self.moves.is_alive(n)})
+        return self.moves.living(tally)
 
     def _bring_down(self, tally: Tally, roots: Sequence[int], factor: int) -> None:
         product: Sum = {(): factor}
@@ -111,7 +111,7 @@ class SchwingerDyson:
         tally: Tally = defaultdict(Counter)
         for roots, _ in self.vertices.legs.roots((), 0):
             self._bring_down(tally, roots, self.vertices.number(sympy.S.Half))
-        start = self.vertices.weights.sums(tally)
+        start = self.moves.living(tally)
         sweep = Sweep(self.moves, lambda order: start)
         for _ in sweep.extend():
             pass

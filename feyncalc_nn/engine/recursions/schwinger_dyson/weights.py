@@ -1,4 +1,4 @@
-"""SweepSums of products of coefficients, recorded once and evaluated later in any ring."""
+"""Sums of products of coefficients, recorded once and evaluated later in any ring."""
 
 import math
 from collections.abc import Callable, Hashable, Mapping
