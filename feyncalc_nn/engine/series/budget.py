@@ -29,8 +29,9 @@ MAX_DIAGRAMS = 30_000
 MAX_PATTERNS = 200_000
 """The coincidence patterns of any one tensor, each of which is held in memory."""
 
-# One diagram for each pair of its lines, one line of a contraction, and one pattern of a vertex.
-_DIAGRAM, _LINE, _PATTERN = 1.3e-5, 6e-5, 2e-4
+# One diagram for each pair of its lines, one line of a contraction, one pattern of a vertex, and
+# one order of its legs.
+_DIAGRAM, _LINE, _PATTERN, _LEG_ORDER = 5e-6, 3e-5, 6e-5, 4e-4
 
 _REFINEMENT = 1.5e-5
 """One term of the Möbius inversion that turns a tensor's entries into Kronecker deltas."""
@@ -114,7 +115,7 @@ def listing_seconds(
         return float(
             _generating(rules, observable, n)
             + _LINE * _lines(rules, observable, n) * contractions
-            + _PATTERN * sum(patterns(vertex) + 2 * vertex.leg_orders for vertex in new)
+            + sum(_PATTERN * patterns(vertex) + _LEG_ORDER * vertex.leg_orders for vertex in new)
             + reducing
         )
 

@@ -56,15 +56,17 @@ def fastest(series: DiagramSum, tables: DeltaExpansion, symbolic: bool) -> tuple
     if servings and is_amputated(series.observable):
         servings = [SchwingerDyson.serving]  # The walk cannot leave out reducible diagrams.
     serving = (serve(series.rules, series.observable, tables) for serve in servings)
-    timed: list[tuple[Route, float]] = []
-    for found in (next(filter(None, serving), None), Listing(series, tables)):
-        if found and all(seconds > _QUICK_SECONDS for _, seconds in timed):
-            timed.append((found, found.seconds(series.order, symbolic)))
+    recursion, timed = next(filter(None, serving), None), list[tuple[Route, float]]()
+    if recursion:
+        timed.append((recursion, recursion.seconds(series.order, symbolic)))
+    if all(seconds > _QUICK_SECONDS for _, seconds in timed):
+        listing = Listing(series, tables)
+        seconds = listing.seconds(series.order, symbolic)
+        if symbolic and isinstance(recursion, Walk):
+            # With many classes most of the time goes into the result, however it is found.
+            seconds += recursion.formula_seconds(series.order)
+        timed.append((listing, seconds))
     route, seconds = min(timed, key=lambda item: item[1])
-    first = timed[0][0]
-    if symbolic and isinstance(first, Walk) and route is not first:
-        # With many classes most of the time goes into the result, however it is found.
-        seconds = max(seconds, first.formula_seconds(series.order))
     return route, seconds + tables.seconds(series.gaussian)
 
 

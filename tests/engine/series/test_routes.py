@@ -127,7 +127,7 @@ def test_the_list_of_order_seven_is_refused_at_once():
         (TWO_POINT, static(x[i] ** 4), 9),
         (TWO_POINT, static(x[i] ** 8), 5),
         (TWO_POINT, static(x[i] ** 2 * x[k] ** 2), 6),
-        (MEAN, causal(x[i] ** 2), 14),
+        (MEAN, causal(x[i] ** 2), 16),
     ],
     ids=["quartic", "octic", "vector", "trees"],
 )
@@ -135,6 +135,21 @@ def test_what_takes_minutes_as_a_list_is_refused_only_where_it_needs_one(observa
     with pytest.raises(fc.InputError, match="too large to finish: it would take about"):
         fc.derive(observable, action=action, order=order, prune=keep)
     assert fc.derive(observable, action=action, order=order).terms[order].expression != 0
+
+
+@pytest.mark.parametrize(
+    ("observable", "action", "order"),
+    [("loss", None, 4), ("posterior-variance", None, 4), (TWO_POINT, static(x[i] ** 4), 8)],
+)
+def test_a_list_of_half_a_minute_is_admitted(observable, action, order):
+    series = DiagramSum(model_of(observable, action), observable, order, "all", keep)
+    assert series.can_list(order)
+    assert fastest(series, series.reducer, symbolic=True)[1] <= budget.MAX_SECONDS
+
+
+def test_a_loss_of_twelve_classes_is_refused():
+    with pytest.raises(fc.InputError, match="too large to finish"):
+        fc.derive("loss", blocks=12)
 
 
 def test_a_vertex_with_millions_of_orders_of_its_legs_is_not_taken_for_a_small_one():
