@@ -142,9 +142,15 @@ class Cost:
             isinstance(size, sympy.Expr) and size.free_symbols for size in self.tables.sizes
         )
         named = self.classes > 1 and (sized or any(symbols.values()))
-        # Each further line brings sums over the classes. The power is fitted to 6 to 9 classes.
-        lines = max((len(run.probes) for run in self.itinerary.runs), default=1)
-        seconds, sums = 0.0, (self.classes / 2) ** (1.5 * (lines - 1))
+        # Further lines bring sums over the classes, most of all where no cumulant joins them: on
+        # nine classes the loss takes ten times as long as the variance.
+        runs = self.itinerary.runs
+        powers = (
+            (sum(len(runs[n].probes) for n in factors) - 1) / 2 + len(factors) - 1
+            for _, polynomial in self.itinerary.polynomials
+            for factors in polynomial
+        )
+        seconds, sums = 0.0, (self.classes / 2) ** max(powers, default=0)
         for n, count in enumerate(groups):
             terms = 1.4 * sums * (3.5 * self.classes) ** n if named else 1 + 3 * n ** (1 + sized)
             seconds += count * (_GROUP + _TERM * terms)
