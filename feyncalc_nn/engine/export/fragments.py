@@ -31,6 +31,8 @@ from feyncalc_nn.engine.series.derivation import Derivation, SeriesTerm
 from feyncalc_nn.errors import InputError
 
 _GUTTER = 1.5
+_MAX_ROWS_BESIDE = 20
+"""A box cannot continue on the next page, so a longer formula stands below its picture."""
 
 Rule = tuple[str, Picture, list[Equation]]
 """The name of a Feynman rule, its picture and its value."""
@@ -152,13 +154,14 @@ def beside(caption: str, picture: Picture, formulas: Sequence[Equation], notatio
     natural = (high - low).real * CENTIMETRES_PER_UNIT * EM_PER_CENTIMETRE
     left = 0.4 * width if natural < 0.5 * width else 0.52 * width
     right = width - left - _GUTTER
+    fits = len(Latex(right).rows(formulas)) <= _MAX_ROWS_BESIDE
     return "\n".join(
         [
             rf"\par\bigskip\noindent\begin{{minipage}}{{{left:.1f}em}}",
             diagram_tikz.code(picture, (left - 0.2) / EM_PER_CENTIMETRE),
             rf"\end{{minipage}}\hfill\begin{{minipage}}{{{right:.1f}em}}\raggedright",
             rf"\textit{{{escape(caption)}}}\\[0.5ex]",
-            Latex(right).inline(formulas),
-            r"\end{minipage}\par",
+            Latex(right).inline(formulas) if fits else "",
+            r"\end{minipage}\par" + ("" if fits else Latex(width).display(formulas)),
         ]
     )

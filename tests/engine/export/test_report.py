@@ -36,6 +36,11 @@ def test_no_overfull_box_for_two_general_classes(observable, compiled):
     assert "class 2" in compiled(report.document(Contents(regression(observable, 1, 2))))
 
 
+def test_a_value_taller_than_a_page_is_not_cut_off(compiled, monkeypatch):
+    monkeypatch.setattr(report, "MAX_DRAWN", 3)
+    assert "Diagram 5.3" in compiled(report.document(Contents(vector_model(5))))
+
+
 def test_a_report_has_every_step(compiled):
     contents = Contents(regression("mean", 2, "symmetric", "all"), depth=1, with_shares=True)
     source = report.document(contents)
