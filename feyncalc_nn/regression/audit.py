@@ -39,12 +39,12 @@ def presumed(task: Task, sizes: Sequence[int], observable: str) -> NDArray[np.bo
     """Where a value stands if an audit is too dear to decide.
 
     On the synthetic task the theory's errors shrink as the trials grow dear, with two exceptions:
-    the training variance with few pixels, and a fit that can follow pixels that are seldom flipped.
+    the training variance with few pixels, and few flips both in each point and of each pixel.
     """
     if not isinstance(task, SyntheticTask):
         return np.zeros(len(sizes), dtype=bool)
-    flips = np.multiply(sizes, min(task.p, 1 - task.p))
-    sparse = (flips > 0) & (flips < MANY_FLIPS) & np.greater(sizes, task.dim / 2)
+    flips = np.maximum(sizes, task.dim) * min(task.p, 1 - task.p)
+    sparse = (flips > 0) & (flips < MANY_FLIPS)
     return ~sparse & (observable != "training-variance" or task.dim >= MANY_PIXELS)
 
 

@@ -79,6 +79,41 @@ def test_without_any_check_only_the_synthetic_task_is_trusted():
     assert fc.learning_curve(CLEAN, resummed=False, **options).trusted is None
 
 
+@pytest.mark.parametrize(
+    ("observable", "task", "ridge", "wrong", "right"),
+    [
+        ("loss", fc.SyntheticTask(0.9), 0.001, 70, 400),  # 0.0387 for 0.046
+        ("mean", fc.SyntheticTask(0.8, 5), 0.05, 2, 100),  # −0.571 for −0.506
+        ("posterior-variance", fc.SyntheticTask(0.8, 20), 0.05, 14, 200),  # 0.312 for 0.334
+    ],
+)
+def test_the_synthetic_task_is_audited(observable, task, ridge, wrong, right):
+    options = {"observable": observable, "ridge": ridge, "trials": 0, "order": 0}
+    with pytest.warns(fc.ReliabilityWarning, match=f"not trusted at D = {wrong}:.*the audit"):
+        curve = fc.learning_curve(task, sizes=[wrong, right, 10**9], **options)
+    assert curve.trusted.tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("observable", "task", "size"),
+    [
+        ("loss", fc.SyntheticTask(0.998, 3000), 4200),
+        ("loss", fc.SyntheticTask(0.999, 6000), 2800),
+        ("training-variance", fc.SyntheticTask(dim=5), 10**9),
+    ],
+)
+def test_a_known_weakness_is_not_trusted_beyond_the_reach_of_the_audit(observable, task, size):
+    with pytest.warns(fc.ReliabilityWarning, match="not trusted"):
+        curve = fc.learning_curve(task, sizes=[size], observable=observable, trials=0, order=0)
+    assert (curve.trusted[0], curve.audit) == (False, None)
+
+
+def test_a_synthetic_number_of_samples_is_audited():
+    with pytest.warns(fc.ReliabilityWarning, match="not trusted.*the audit"):
+        assert not fc.samples_needed(fc.SyntheticTask(0.9), ridge=0.001, target=0.039).trusted
+    assert fc.samples_needed(fc.SyntheticTask(), ridge=0.8, target=0.05).trusted
+
+
 def test_the_audit_keeps_to_its_budget_and_skips_what_it_cannot_afford(monkeypatch):
     regressions = [Regression(CLEAN, fc.Network(1), 0.1)]
     run = audit.Audit(regressions, [10], "loss", seed=0, memory=2**30, seconds=0.05)

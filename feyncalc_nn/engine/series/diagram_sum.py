@@ -34,6 +34,9 @@ DISORDERS = ("gaussian", "all")
 class DiagramSum:
     """An observable of a model as a sum of diagrams, through one order. None is made unasked."""
 
+    slowdown: float = 1
+    """The factor by which its closed forms take longer than a route expects."""
+
     def __init__(
         self,
         model: Model,

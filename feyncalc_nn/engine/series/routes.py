@@ -67,7 +67,7 @@ def fastest(series: DiagramSum, tables: DeltaExpansion, symbolic: bool) -> tuple
             seconds += recursion.formula_seconds(series.order)
         timed.append((listing, seconds))
     route, seconds = min(timed, key=lambda item: item[1])
-    return route, seconds + tables.seconds(series.gaussian)
+    return route, series.slowdown * seconds + tables.seconds(series.gaussian)
 
 
 def prepared(

@@ -110,6 +110,11 @@ class SumInTime(DiagramSum):
     denominator, whereas those of the exponentials would diverge as b → 0.
     """
 
+    def __init__(self, model: Model, *arguments: Any) -> None:
+        super().__init__(model, *arguments)
+        # A second Laplace variable lengthens every polynomial. Measured at orders 3 to 7.
+        self.slowdown = 4 if LAPLACE[1] in model.parameters else 1
+
     def closed_forms(self, sums: Sums) -> list[ClosedForm]:
         reducer, (size,) = self.reducer, self.model.blocks.sizes
         variables = [s for s in LAPLACE if s in self.model.parameters]

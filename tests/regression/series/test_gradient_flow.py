@@ -103,3 +103,9 @@ def test_time_is_a_switch_for_the_built_in_action():
 def test_a_formula_refuses_a_negative_time():
     with pytest.raises(fc.InputError, match="the time t must be at least 0, not -1"):
         in_time("mean").total()(**POINT, t=[1, -1])
+
+
+@pytest.mark.parametrize(("disorder", "order"), [("gaussian", 8), ("all", 6)])
+def test_the_size_guard_counts_the_second_laplace_variable(disorder, order):
+    with pytest.raises(fc.InputError, match="too large to finish"):
+        fc.derive("loss", time=True, order=order, disorder=disorder)
