@@ -8,12 +8,15 @@ from .data.mixture import GaussianMixture as GaussianMixture
 from .data.pool import Pool as Pool
 from .data.readers.load import load_data as load_data
 from .data.synthetic import SyntheticTask as SyntheticTask
+from .dynamics.evaluation import Evaluation as Evaluation
 from .dynamics.file import load_model as load_model
 from .dynamics.model import Langevin as Langevin
 from .engine.blocks.structure import Blocks as Blocks
 from .engine.diagrams.diagram import Diagram as Diagram
 from .engine.fields.action import Action as Action
+from .engine.fields.action import AveragedAction as AveragedAction
 from .engine.fields.observable import Observable as Observable
+from .engine.fields.rules import FeynmanRules as FeynmanRules
 from .engine.fields.tensors import Field as Field
 from .engine.fields.tensors import Index as Index
 from .engine.fields.tensors import Tensor as Tensor

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import pkgutil
 import re
+import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -58,3 +59,24 @@ def test_public_name_is_documented(name):
         ours = getattr(function, "__module__", "") or ""
         if inspect.isroutine(function) and ours.startswith("feyncalc_nn") and label[0] != "_":
             assert inspect.getdoc(function), f"{name}.{label}"
+
+
+def returned_classes(thing):
+    """The names in the return annotations of a function, or of a class's public methods."""
+    members = inspect.getmembers(thing) if inspect.isclass(thing) else [("", thing)]
+    for label, member in members:
+        function = member.fget if isinstance(member, property) else getattr(member, "func", member)
+        if inspect.isfunction(function) and not label.startswith("_"):
+            returned = str(function.__annotations__.get("return"))
+            for word in re.findall(r"[\w.]+", returned):
+                module, _, name = word.rpartition(".")
+                found = vars(sys.modules.get(module or function.__module__, sys)).get(name)
+                if inspect.isclass(found) and found.__module__.startswith("feyncalc_nn"):
+                    yield found
+
+
+def test_whatever_is_returned_can_be_named_in_an_annotation():
+    public = tuple(getattr(fc, name) for name in DEFINED if inspect.isclass(getattr(fc, name)))
+    returned = {found for name in DEFINED for found in returned_classes(getattr(fc, name))}
+    assert {fc.Curve, fc.Evaluation, fc.ClosedForm} <= returned
+    assert [found for found in returned if not issubclass(found, public)] == []

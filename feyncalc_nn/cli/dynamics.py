@@ -120,7 +120,7 @@ def command(
     try:
         written.extend(files.write(Contents(result.derivation)))
         if plot is not None:
-            result.plot(plot)
+            result.save(plot)
             written.append(plot)
     finally:
         _print(result, [str(warning.message) for warning in caught], as_json)

@@ -1,6 +1,5 @@
 """Figures that fit one column of a journal: their width, their type and the legend's place."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +17,9 @@ TYPE_SIZE = 8
 
 DOTS_PER_INCH = 300
 
+_ON_SCREEN = 180
+"""Dots per inch, with which a column's width is large enough in a window."""
+
 _ROOM = "room for the legend"
 
 
@@ -29,10 +31,12 @@ class ColumnFigure(Figure):
             options.setdefault("dpi", DOTS_PER_INCH)
             super().savefig(*arguments, **options)
 
-    def _repr_png_(self) -> bytes:
-        # Jupyter draws a figure by itself only once pyplot has made one.
-        self.savefig(image := io.BytesIO(), format="png", dpi=DOTS_PER_INCH / 2)
-        return image.getvalue()
+
+def on_screen() -> Figure:
+    """A new figure that pyplot shows."""
+    from matplotlib import pyplot
+
+    return pyplot.figure(FigureClass=ColumnFigure, dpi=_ON_SCREEN)
 
 
 @contextmanager

@@ -16,9 +16,6 @@ from feyncalc_nn.curves.comparison import Comparison
 from feyncalc_nn.curves.labels import theory_name
 from feyncalc_nn.errors import InputError
 
-_ON_SCREEN = 180
-"""Dots per inch, with which a column's width is large enough in a window."""
-
 
 def draw(
     result: Comparison,
@@ -33,10 +30,7 @@ def draw(
     """Draw the result; the arguments are those of ``Curve.plot``."""
     keys = _chosen(result, theories)
     if ax is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure(FigureClass=column.ColumnFigure, dpi=_ON_SCREEN)
-        with column.panels(figure, *_heights(result, residuals)) as ax:
+        with column.panels(column.on_screen(), *_heights(result, residuals)) as ax:
             return draw(result, ax, keys, residuals, limits, color, label, title)
     main, below = _main_and_residual(ax)
     looks = {key: style.line(key, list(result.theory), color) for key in keys}

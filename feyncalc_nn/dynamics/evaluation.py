@@ -1,12 +1,13 @@
 """A quantity's series with its numbers, and the JSON that holds them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from feyncalc_nn import _files
-from feyncalc_nn.curves.comparison import plain
+from feyncalc_nn.curves.comparison import PLOT_SUFFIXES, plain
 from feyncalc_nn.dynamics import text
 from feyncalc_nn.dynamics.equations import EquationsOfMotion
 from feyncalc_nn.dynamics.quantity import Quantity, without_value
@@ -37,11 +38,20 @@ class LoopSeries(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """What `Langevin.evaluate` returns.
+    """A series with its numbers, as `Langevin.evaluate` returns it.
 
-    Numbers have one entry for each time or frequency in ``at``, which is None for a stationary
-    moment. They are None unless every parameter has a value. ``simulation`` has a ``value``, its
-    standard ``error``, the measured ``step_bias``, and the ``step`` and ``trials`` behind them.
+    The numbers are None unless every parameter has a value.
+
+    Attributes:
+        at: The times or frequencies, with one entry of each number for each. None for a stationary
+            moment or cumulant.
+        simulation: Its ``value`` and standard ``error``, the measured ``step_bias``, and the
+            ``step`` and ``trials`` behind them. None if none was asked for.
+        notes: What a reader must know before quoting the numbers.
+
+    >>> model = fc.Langevin({"x": "-x - g*x**3"}, {"x": 2}, expand="g", values={"g": 0.01})
+    >>> model.evaluate(moment="x**2", order=2).partial_sums.round(6).tolist()
+    [1.0, 0.97, 0.9724]
     """
 
     _series: LoopSeries
@@ -99,15 +109,25 @@ class Evaluation:
         result: dict[str, Any] = plain(record | {"notes": self.notes})
         return result
 
-    def plot(self, path: _files.PathLike | None = None) -> Any:
-        """Draw each partial sum and the Padé value, beside any simulation.
+    def save(self, path: _files.PathLike) -> None:
+        """Write the plot to a ``path`` in .png, .pdf or .svg."""
+        from feyncalc_nn.curves.column import ColumnFigure
 
-        Args:
-            path: A .png, .svg or .pdf file to write.
+        suffix = _files.suffix_of(path, PLOT_SUFFIXES)
+        figure = self._draw(ColumnFigure)
+        with _files.atomic(path) as temporary:
+            figure.savefig(temporary, format=suffix[1:])
 
-        Returns:
-            The matplotlib figure.
+    def plot(self) -> Any:
+        """Draw each partial sum, the Padé value and any simulation, and return the main axes.
+
+        The figure is a new one of pyplot's, and fits a journal's column.
         """
+        from feyncalc_nn.curves.column import on_screen
+
+        return self._draw(on_screen).axes[0]
+
+    def _draw(self, new_figure: Callable[[], Any]) -> Any:
         from feyncalc_nn.dynamics import plot
 
         if self._sums is None:
@@ -115,14 +135,10 @@ class Evaluation:
             raise InputError(f"a plot needs a value for every parameter; give one to {missing}")
         label = f"${self.derivation.observable.latex}$"
         if self.at is None:
-            figure = plot.by_order(self._sums, self.simulation, label)
-        else:
-            grid = np.linspace(self.at.min(), self.at.max(), _PLOTTED if np.ptp(self.at) else 1)
-            curves = plot.Curves(str(self._series.quantity.argument), grid, self._series.at(grid))
-            figure = plot.functions(curves, self.at, self.simulation, label)
-        if path is not None:
-            plot.save(figure, path)
-        return figure
+            return plot.by_order(new_figure(), self._sums, self.simulation, label)
+        grid = np.linspace(self.at.min(), self.at.max(), _PLOTTED if np.ptp(self.at) else 1)
+        curves = plot.Curves(str(self._series.quantity.argument), grid, self._series.at(grid))
+        return plot.functions(new_figure(), curves, self.at, self.simulation, label)
 
     def __repr__(self) -> str:
         return text.as_text(*self._series, self.at, self._sums, self.simulation, self.notes)

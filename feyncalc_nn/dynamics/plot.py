@@ -9,9 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from feyncalc_nn import _files
 from feyncalc_nn.curves import column, style
-from feyncalc_nn.curves.comparison import PLOT_SUFFIXES
 from feyncalc_nn.dynamics.simulation.run import Simulated
 from feyncalc_nn.dynamics.sums import SeriesValues
 from feyncalc_nn.dynamics.text import pade_name
@@ -29,9 +27,11 @@ class Curves(NamedTuple):
     sums: SeriesValues
 
 
-def by_order(sums: SeriesValues, simulation: Simulated | None, label: str) -> Figure:
+def by_order(
+    figure: Figure, sums: SeriesValues, simulation: Simulated | None, label: str
+) -> Figure:
     """A number's partial sums against their order."""
-    figure, totals = column.ColumnFigure(), sums.terms[:, 0].cumsum()
+    totals = sums.terms[:, 0].cumsum()
     with column.panels(figure, 2.0) as (ax,):
         ax.plot(totals, marker="o", markersize=4, label="partial sum", **style.line("1", [], None))
         trusted = [*totals[:2], sums.pade[0]]
@@ -48,13 +48,14 @@ def by_order(sums: SeriesValues, simulation: Simulated | None, label: str) -> Fi
     return figure
 
 
-def functions(curves: Curves, at: np.ndarray, simulation: Simulated | None, label: str) -> Figure:
+def functions(
+    figure: Figure, curves: Curves, at: np.ndarray, simulation: Simulated | None, label: str
+) -> Figure:
     """A function of time or frequency. A complex one takes two panels."""
     argument, grid, sums = curves
     parts: dict[str, Any] = {"": np.real}
     if np.iscomplexobj(sums.terms):
         parts = {"Re ": np.real, "Im ": np.imag}
-    figure = column.ColumnFigure()
     dots: dict[str, Any] = {"marker": "_"} if len(grid) == 1 else {}
     with column.panels(figure, *[1.0 + 1.0 / len(parts)] * len(parts)) as panels:
         for ax, (prefix, part) in zip(panels, parts.items(), strict=True):
@@ -90,9 +91,3 @@ def _limit_view(ax: Axes, trusted: np.ndarray) -> None:
     if margin := (high - low) / 2:
         bottom, top = ax.get_ylim()
         ax.set_ylim(max(bottom, low - margin), min(top, high + margin))
-
-
-def save(figure: Figure, path: _files.PathLike) -> None:
-    suffix = _files.suffix_of(path, PLOT_SUFFIXES)
-    with _files.atomic(path) as temporary:
-        figure.savefig(temporary, format=suffix[1:])

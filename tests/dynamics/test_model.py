@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import sympy
-from IPython.core.formatters import DisplayFormatter
 
 import feyncalc_nn as fc
 
@@ -154,13 +154,19 @@ def test_pade_takes_a_series_in_the_square_in_its_own_variable():
     assert model.evaluate(moment="x", order=4).pade == pytest.approx(-0.1 / (1 - 0.05))
 
 
-def test_a_plot_shows_in_a_notebook_that_has_not_used_pyplot():
-    figure = fc.load_model(EXAMPLES / "hawkes.toml").evaluate(moment="v").plot()
-    assert DisplayFormatter().format(figure)[0]["image/png"].startswith(b"\x89PNG")
+def test_a_plot_is_shown_by_pyplot_and_saved_without_it(tmp_path):
+    result = fc.load_model(EXAMPLES / "hawkes.toml").evaluate(moment="v")
+    plt.close("all")
+    result.save(tmp_path / "v.png")
+    assert (tmp_path / "v.png").read_bytes().startswith(b"\x89PNG")
+    assert not plt.get_fignums()
+    assert result.plot().figure is plt.gcf()
+    plt.close("all")
 
 
 def test_the_plot_holds_each_partial_sum():
     result = fc.load_model(EXAMPLES / "two_fields.toml").evaluate(response="x,y", at=[0, 2])
-    for ax, part in zip(result.plot().axes, (np.real, np.imag), strict=True):
+    for ax, part in zip(result.plot().figure.axes, (np.real, np.imag), strict=True):
         ends = [line.get_ydata()[[0, -1]] for line in ax.lines]
         assert np.allclose(ends, part([*result.partial_sums, result.pade]))
+    plt.close("all")

@@ -283,12 +283,17 @@ def _cumulant_term(tensor: Tensor, parts: Sequence[Term]) -> Term:
 
 @dataclass(frozen=True, eq=False)
 class AveragedAction(Typeset):
-    """An action without disorder, whose terms may hold several nodes."""
+    """An action after the disorder average, as `Action.average` returns it, to print or typeset.
+
+    >>> fc.msrdj_action("mean").average().latex(label="eq:averaged").count("eq:averaged")
+    1
+    """
 
     terms: tuple[Term, ...]
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
+        """The fields that it holds."""
         return tuple(dict.fromkeys(leg.field for term in self.terms for leg in term.legs))
 
     def __str__(self) -> str:

@@ -71,7 +71,13 @@ class Propagator:
 
 @dataclass(frozen=True, eq=False)
 class FeynmanRules(Typeset):
-    """The propagators, from the ``bilinear`` terms of the action, and every other as a vertex."""
+    """The ``rules`` of a `Derivation`, to print or typeset.
+
+    The bilinear terms of the averaged action give the propagators, and every other is a vertex.
+
+    >>> "eq:rule:1" in fc.derive("mean", order=1).rules.latex(label="eq:rule")
+    True
+    """
 
     propagators: tuple[Propagator, ...]
     vertices: tuple[Term, ...]
