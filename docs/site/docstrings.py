@@ -31,3 +31,11 @@ class PlainDocstrings(griffe.Extension):
         if obj.docstring and not obj.extra["manual"]:
             obj.docstring.value = as_markdown(obj.docstring.value)
             obj.extra["manual"]["converted"] = True
+
+    def on_function(self, *, func: griffe.Function, **_: Any) -> None:
+        """A signature shows no private argument, and the value of a default, not its name."""
+        func.parameters = griffe.Parameters(*(p for p in func.parameters if p.name[0] != "_"))
+        for parameter in func.parameters:
+            if (name := str(parameter.default)).isupper() and name in func.module.members:
+                value = griffe.dynamic_import(f"{func.module.path}.{name}")
+                parameter.default = "Network()" if isinstance(value, fc.Network) else repr(value)

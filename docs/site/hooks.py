@@ -48,7 +48,10 @@ def reference() -> dict[str, str]:
     """The Markdown of each page, by title. Functions come before classes."""
     entries = defaultdict(list)
     for name in sorted(fc.__all__, key=lambda name: (name[0].isupper(), name)):
-        entries[chapter_of(name)].append(f"::: feyncalc_nn.{name}")
+        # The constructor of a result is private, and so documents no arguments.
+        constructed = "Args:" in (getattr(fc, name).__doc__ or "")
+        options = f"    options: {{merge_init_into_class: {constructed}}}"
+        entries[chapter_of(name)].append(f"::: feyncalc_nn.{name}\n{options}")
     return {"Commands": commands()} | {title: "\n\n".join(entries[title]) for title in CHAPTERS}
 
 

@@ -53,7 +53,7 @@ class Scan(Result):
     """An observable against one hyperparameter, at a fixed size of the training set.
 
     ``settings``, ``theory``, ``valid``, ``trusted``, ``simulation``, ``audit`` and ``notes`` are
-    as in :class:`Curve`.
+    as in `Curve`.
 
     Attributes:
         parameter: The name of the hyperparameter.

@@ -40,7 +40,7 @@ def all_settings(settings: dict[str, Any]) -> str:
 
 
 def as_html(result: Comparison, png: bytes) -> str:
-    """The plot, followed by what :func:`as_text` shows."""
+    """The plot, followed by what ``as_text`` shows."""
 
     def tags(tag: str, texts: Collection[str]) -> str:
         return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)

@@ -98,7 +98,7 @@ def width_moments(task: Task, network: Network) -> WidthMoments:
         network: Any activation and biases; not the NTK, and no residual connections.
 
     Returns:
-        The entries of K, S and V: the values of the symbols in ``derive(width=True)``.
+        The entries of K, S and V, which are the values of the symbols in ``derive(width=True)``.
 
     >>> round(fc.width_moments(fc.SyntheticTask(), fc.Network(1, "relu")).vertex("iiii"), 6)
     1.25

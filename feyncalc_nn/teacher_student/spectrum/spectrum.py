@@ -37,9 +37,10 @@ _SHOWN = 6
 class Spectrum:
     """The eigenvalues of a kernel under a law of its inputs.
 
-    Build one from known eigenvalues, or with ``exact``, ``large_dim`` or ``measure``.
+    Build one from known eigenvalues, or with ``exact``, ``large_dim`` or ``measure``. It keeps
+    each argument as an attribute.
 
-    Attributes:
+    Args:
         eigenvalues: λ, one for each level.
         degeneracies: The number of modes in each level; 1 by default.
         degrees: The polynomial degree of each level, if it has one.
