@@ -59,3 +59,7 @@ def test_a_width_without_a_meaning_is_refused_by_name(cli, line, cause):
     run = cli(*line.split())
     assert (run.code, run.out) == (2, "")
     assert cause in run.err
+
+
+def test_the_heading_of_a_derivation_names_the_width(cli):
+    assert cli("derive", "--width").out.startswith("mean at the width n through order 1")

@@ -31,6 +31,7 @@ def setting(derivation: Derivation) -> str:
     settings = derivation.settings
     blocks = {"symmetric": "two symmetric classes", "custom": "given blocks", 1: "one class"}
     when = " at the time t" * settings.get("time", False)
+    when += " at the width n" * (settings.get("width") is True)
     parts = [f"{settings['observable']}{when} through order {settings['order']}"]
     if ranges := ranges_of(derivation.action.expression):
         parts.append(f"indices of size {' and '.join(map(str, ranges))}")
