@@ -1,4 +1,4 @@
-"""Derives, typesets and verifies the theory of learning curves.
+"""Derives, typesets and verifies field theories of learning and of noisy dynamics.
 
 The supported interface is the flat namespace of this module. It is listed in ``__init__.pyi``
 and loaded on first use, so that importing the package costs nothing.

@@ -76,7 +76,7 @@ def _shared(
         int | None, option("How often the activation is applied; 0 is linear.", default="0")
     ] = None,
     activation: Annotated[
-        str | None, option("erf, relu, tanh, gelu or linear.", "NAME", "erf")
+        str | None, option("erf, relu, tanh, gelu, linear, or a formula in x.", "NAME", "erf")
     ] = None,
     sigma_v2: Annotated[float, option("Gain of the read-in layer.")] = 1.0,
     sigma_w2: Annotated[float, option("Gain of the hidden layers.")] = 1.0,
@@ -101,7 +101,11 @@ def _shared(
         float, option("Gaussian noise on the training targets.", "VARIANCE")
     ] = 0.0,
     time: Annotated[
-        float, option("Stop gradient flow here: learning rate × steps / training points.", "T")
+        float,
+        option(
+            "Stop gradient flow here: step size × steps / D, on ½ the mean squared error.",
+            "T",
+        ),
     ] = math.inf,
     width: Annotated[
         int | None, option("Units in each hidden layer of a Bayesian network.", "N", "infinite")

@@ -84,7 +84,7 @@ def learning_curve(
             open. Without either, nothing is ``trusted`` on a pool or a mixture, and the synthetic
             task is taken on trust. With a width it checks the series too.
         time: Stop gradient flow, ∂_t Q = −(K + ridge) Q + y from Q = 0, at this time. n steps of
-            size η on the mean loss reach the time ηn/D.
+            size η on half the mean squared error reach the time ηn/D.
         width: Take the Bayesian network with this many units in each hidden layer, and the ridge
             as its noise variance; for the mean or the posterior-variance. From order 1 on the
             series holds the term in 1/n, and only a linear network has a resummed curve.
