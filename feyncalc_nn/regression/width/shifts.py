@@ -63,7 +63,7 @@ class Shifts:
         """An estimate of the terms in 1/n² and 1/(n N_dim), which the first order lacks.
 
         They are known for a kernel that only changes its scale. So this is the error of the first
-        order for such a kernel, with the same mean, and at least the same scatter of its diagonal.
+        order for such a kernel, with the same mean, and at least the same relative scatter.
         """
         network = regression.perceptron
         table = self._table(regression, sizes, CHECK_POINTS)

@@ -28,6 +28,9 @@ from feyncalc_nn.regression.width.shifts import Shifts
 MAX_SIZE = 10**5
 MAX_LOAD = 0.25
 """The largest depth × D/n at which the series can be valid."""
+MIN_UNITS = 16
+"""The least n/depth for that. However few the points, a narrower network's kernel is far from
+Gaussian."""
 ROUNDING = 5e-4
 """A term in 1/n is withheld if rounding moves it by more than this many of its `unit`."""
 
@@ -97,17 +100,42 @@ class WidthTheories(Theories):
         values = super().predict(regression, sizes, cavity)
         if self.has_series and self.resummed:
             series, best = values.theory[str(self.order)], values.theory["resummed"]
-            slack = GAP * self._unit(best) - abs(series - best)
-            values.valid = (slack >= 0) & _within_range(regression, sizes)
-            if values.valid.any() and not self.renormalises:
-                left = np.array(sizes)[values.valid].tolist()
-                slack[values.valid] -= self.shifts.error(regression, left)
-                values.valid &= slack >= 0
+            values.valid = self._accurate(regression, sizes, series, best)
         if not self.renormalises:
             for part in (values.theory, values.settings, values.pool_error):
                 part.pop("resummed", None)
             values.valid = values.valid if self.has_series else None
         return values
+
+    def _accurate(
+        self, regression: Regression, sizes: Sequence[int], series: Floats, best: Floats
+    ) -> Flags:
+        """Whether the estimated errors at infinite width and of the term in 1/n are small.
+
+        Their sizes are added: each is only an estimate, so they may not be trusted to cancel.
+        """
+        network, term = regression.perceptron, self.shifts.term(regression, sizes)
+        infinite = self._infinite(regression, sizes).value
+        slack = GAP * self._unit(best) - abs(series - term - infinite)
+        error = abs(best - infinite - term)
+        if self.observable == "posterior-variance" and not self.renormalises:
+            # The variance feels the kernel's shape, which `Shifts.error` holds fixed. So the next
+            # term is also taken to be this one times the parameter of the expansion.
+            error = abs(term) * np.maximum(_load(regression, sizes), abs(term / infinite))
+        valid = (error <= slack) & _within_range(regression, sizes)
+        valid &= network.width >= MIN_UNITS * network.depth
+        if valid.any() and not self.renormalises:
+            left = np.array(sizes)[valid].tolist()
+            valid[valid.copy()] = self.shifts.error(regression, left) <= slack[valid]
+        return valid
+
+    def pool_error(self, regression: Regression, sizes: Sequence[int]) -> dict[str, Floats]:
+        if errors := super().pool_error(regression, sizes):
+            self.remarks.note(
+                "The uncertainty from the pool is that at infinite width. It leaves out how much "
+                "another pool would change the width's correction."
+            )
+        return errors
 
     def _unit(self, values: Floats) -> Any:
         return unit(values, self.observable, self.regressions[0].task)
@@ -189,6 +217,10 @@ def theories_for(regressions: Sequence[Regression], *options: Any) -> Theories:
     return (WidthTheories if regressions[0].width else Theories)(regressions, *options)
 
 
-def _within_range(regression: Regression, sizes: Sequence[int]) -> Flags:
+def _load(regression: Regression, sizes: Sequence[int]) -> Floats:
     network = regression.perceptron
-    return network.depth * np.array(sizes) <= MAX_LOAD * network.width
+    return network.depth * np.array(sizes) / network.width
+
+
+def _within_range(regression: Regression, sizes: Sequence[int]) -> Flags:
+    return _load(regression, sizes) <= MAX_LOAD

@@ -136,12 +136,19 @@ def width_moments(task: Task, network: Network) -> WidthMoments:
 
 def rescaling_like(moments: WidthMoments, depth: int) -> tuple[WidthMoments, float]:
     """The same K with the V of tK, where t has the variance 2·depth/n, and the largest ratio of
-    the given V to that one on the diagonal."""
-    kernel = moments._kernel
+    the given V to that one, for a norm K_aa or a distance K_aa + K_bb − 2 K_ab.
+
+    Biases add a constant that hardly scatters. It hides the scatter of a norm, not of a distance.
+    """
+    kernel, on = moments._kernel, _arguments(moments._n_classes)
     vertex = 2 * depth * np.outer(kernel, kernel)
-    diagonal = _triangle(math.isqrt(2 * len(kernel)) // _EACH)[2].diagonal()
-    given, scaled = moments._vertex[diagonal, diagonal], vertex[diagonal, diagonal]
-    excess = np.divide(given, scaled, out=np.zeros_like(given), where=scaled > 0).max()
+    weights, among = np.array([[0, 1, 0], [-2, 1, 1]]), (on[:, :, None], on[:, None])
+    given, scaled = (
+        np.einsum("wk,ekl,wl->we", weights, each[among], weights)
+        for each in (moments._vertex, vertex)
+    )
+    resolved = scaled > 100 * _PRECISION * vertex.max()
+    excess = (given[resolved] / scaled[resolved]).max(initial=0)
     return WidthMoments(kernel, np.zeros_like(kernel), vertex), float(excess)
 
 

@@ -1,5 +1,8 @@
 """The sampler of finite networks, against importance sampling and the exact linear posterior."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.special import erf, softmax
@@ -90,6 +93,13 @@ def test_a_resumed_run_has_the_trials_of_an_unbroken_one(tmp_path):
     for width in (7, None):
         with pytest.raises(fc.InputError, match="widths"):
             fc.simulate(TASK, fc.Network(1), resume=tmp_path / "a", **options | {"width": width})
+
+
+def test_a_checkpoint_of_format_1_still_resumes(tmp_path):
+    saved = shutil.copy(Path(__file__).parent / "samples/width-trials-format-1.json", tmp_path)
+    options = {"ridge": 0.5, "sizes": [2, 5], "width": 6, "trials": 5}
+    whole, resumed = (fc.simulate(TASK, fc.Network(1), resume=r, **options) for r in (None, saved))
+    assert resumed.value == pytest.approx(whole.value, rel=1e-6)
 
 
 def test_chains_that_have_not_mixed_warn():

@@ -72,6 +72,32 @@ def test_within_that_range_a_missing_term_can_end_it_too():
     assert any("its error may exceed 0.05" in note for note in curve.notes)
 
 
+@pytest.mark.parametrize(
+    ("p", "dim", "network", "size", "width", "observable", "true"),
+    [
+        # Two errors cancel in the gap to the resummed curve.
+        (0.7, 50, fc.Network(2, "linear"), 2, 32, "posterior-variance", 1.013),
+        # The kernel's shape scatters, not only its scale.
+        (0.7, 400, fc.Network(1), 4, 16, "posterior-variance", 0.513),
+        # Biases hide the scatter of the diagonal.
+        (0.8, 300, fc.Network(1, sigma_b2=3), 4, 16, "mean", -0.582),
+    ],
+)
+def test_a_value_that_is_off_is_not_valid(p, dim, network, size, width, observable, true):
+    """The true values come from importance sampling of prior networks, and are good to 0.002."""
+    options = {"ridge": 0.1 if size == 2 else 0.05, "sizes": [size], "observable": observable}
+    curve = theory(fc.SyntheticTask(p, dim=dim), network, width=width, **options)
+    assert abs(curve.theory["1"][0] - true) > 0.005 * (1 if observable == "mean" else true)
+    assert not curve.valid[0]
+
+
+def test_the_pool_error_says_that_it_is_of_infinite_width():
+    pool, options = TASK.draw_pool(40), {"sizes": [4], "resummed": False}
+    finite, infinite = (theory(pool, fc.Network(1), width=n, **options) for n in (16, None))
+    assert finite.pool_error["1"] == infinite.pool_error["1"]
+    assert any("pool is that at infinite width" in note for note in finite.notes)
+
+
 def test_the_audit_catches_an_error_that_the_series_shares_with_the_cavity_theory():
     """In ten dimensions the two agree at D = 6, and both are off by over 0.005."""
     task, options = fc.SyntheticTask(p=0.9, dim=10), {"ridge": 0.1, "sizes": [3, 6]}
