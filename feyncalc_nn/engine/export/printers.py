@@ -45,7 +45,7 @@ class _Printer(CodePrinter):
 
     def _lacking(self, expr: sympy.Basic) -> InputError:
         name = type(expr).__name__
-        return InputError(f"{self.target} lacks a function that the formula holds: {name}")
+        return InputError(f"the export to {self.target} lacks a function of the formula: {name}")
 
     def _print_not_supported(self, expr: sympy.Basic) -> str:
         raise self._lacking(expr)
