@@ -31,8 +31,10 @@ class TimedMoments:
     def __init__(self, pool, network, order):
         start = time.process_time()
         self.moments = fc.kernel_moments(pool, network, order=order)
-        self.n_classes, self.order = self.moments.n_classes, order
         self.seconds = time.process_time() - start
+
+    def __getattr__(self, name):
+        return getattr(self.moments, name)
 
     def cumulant(self, pairs, classes):
         start = time.process_time()
