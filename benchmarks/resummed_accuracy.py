@@ -20,7 +20,7 @@ import feyncalc_nn as fc
 from feyncalc_nn._files import write_text
 from feyncalc_nn._progress import progress
 from feyncalc_nn.regression.cavity.curve import cavity_curves
-from feyncalc_nn.regression.definition import OBSERVABLES, Regression
+from feyncalc_nn.regression.definition import Regression
 from feyncalc_nn.regression.series.perturbative import series_terms
 from feyncalc_nn.regression.validity import is_valid
 
@@ -44,6 +44,7 @@ TARGETS = {
     "error": (0.05, 0.02),
 }
 """The accuracy aimed at, at every size and from D = 20 on."""
+OBSERVABLES = (*TARGETS, *RELATIVE[1:])
 HARMFUL = {"mean": 0.01, "loss": 0.025, "posterior-variance": 0.01} | dict.fromkeys(
     RELATIVE[:3], 0.2
 )
@@ -185,15 +186,14 @@ def accuracy_table(results: list[tuple[Case, dict[str, np.ndarray]]]) -> None:
     groups = defaultdict(list)
     for case, found in results:
         groups[case.data, str(len(case.task.classes)), case.kernel].append(found)
-    names = [*TARGETS, *RELATIVE[1:]]
     rows = []
     for key, group in groups.items():
-        errors = {name: np.array([found[name] for found in group]) for name in names}
+        errors = {name: np.array([found[name] for found in group]) for name in OBSERVABLES}
         cells = [cell(n, (np.nanmax(e), np.nanmax(e[:, SIZES >= 20]))) for n, e in errors.items()]
         first = max(found["series mean"].max() for found in group)
         rows.append([*key, f"{first:.3f}", *cells])
     rows.append(["Target", "", "", "", *(cell(*item) for item in TARGETS.items()), "", "", ""])
-    table(["Data", "Classes", "Kernel", "First order, mean", *names], rows)
+    table(["Data", "Classes", "Kernel", "First order, mean", *OBSERVABLES], rows)
     print(f"Curves with a warning: {sum(f['warned'] for _, f in results)} of {len(results)}")
     print(f"Largest standard error of a mean: {max(f['noise'].max() for _, f in results):.4f}\n")
 
