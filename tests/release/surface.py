@@ -18,7 +18,12 @@ from feyncalc_nn.cli.app import app
 SAMPLES = Path(__file__).with_name("samples")
 
 # Results are made by the calls that return them, so their constructors may change.
-RESULTS = {"ClosedForm", "Curve", "Derivation", "Diagram", "Scan"}
+RESULTS = {
+    *("AveragedAction", "ClosedForm", "Curve", "Derivation", "Diagram", "DysonEquation"),
+    *("Equations", "Estimate", "Evaluation", "FeynmanRules", "Index", "KernelMoments", "LargeN"),
+    *("LargeSize", "MomentMap", "Optimum", "ReplicaState", "SampleSize", "Scan", "SeriesTerm"),
+    *("Simulation", "TapPrediction", "Transition", "Verification", "WidthMoments"),
+}
 OPERATORS = {f"__{name}__" for name in ("add", "sub", "mul", "rmul", "neg", "call", "getitem")}
 OPERATORS |= {"__iter__", "__len__"}
 
@@ -31,7 +36,12 @@ COMMANDS = {
     "curve-table": "curve --data table.csv --depth 1 --observable variance --sizes 6 --trials 12",
     "spectral": "spectral --inputs sphere --dim 10 --sizes 5,20 --trials 4",
     "committee": "committee --dim 10 --units 2 --sizes 20 --trials 2",
+    "curve-one-hot": "curve --data table.csv --targets one-hot --kernel rbf --test-class all "
+    "--observable loss --sizes 10 --trials 12",
+    "scan-time": "scan --parameter time --values 0.1,1,inf --size 10 --trials 12",
+    "dynamics": "dynamics model.toml --moment x**2 --set g=0.03,m=1,T=1",
 }
+MODEL = 'format = 1\nexpand = "g"\ndrift.x = "-m*x - g*x**3"\nnoise.x = "2*T"\n'
 
 
 def points():
@@ -40,9 +50,14 @@ def points():
     return np.round(random.normal(size=(90, 4)) + labels[:, None], 3), labels
 
 
-def write_table(folder):
+def write_inputs(folder):
+    (folder / "model.toml").write_text(MODEL)
     rows = [",".join([*map(str, x), "abc"[y]]) for x, y in zip(*points(), strict=True) if y < 2]
     (folder / "table.csv").write_text("\n".join(["p,q,r,s,label", *rows]) + "\n")
+
+
+def langevin():
+    return fc.Langevin({"x": "-x - g*x**3"}, {"x": 2}, expand="g").subs({"g": 0.03})
 
 
 def experiments():
@@ -69,6 +84,13 @@ def experiments():
         "committee": lambda **run: (
             fc.committee_curve(sizes=[20], dim=10, units=2, **run).simulation
         ),
+        "time": lambda **run: fc.simulate(task, ridge=0.1, sizes=[6], time=0.5, **run),
+        "width": lambda **run: fc.simulate(
+            task, fc.Network(1, "linear"), ridge=0.8, sizes=[6], width=5, **run
+        ),
+        "dynamics": lambda **run: (
+            langevin().evaluate(moment="x", start={"x": 1}, at=[1], simulate=True, **run).simulation
+        ),
     }
 
 
@@ -82,6 +104,13 @@ def objects():
     scan = fc.scan(task, parameter="ridge", values=[0.1, 1], size=4, observable="loss", trials=4)
     checks, replicas = fc.verify(order=0, trials=20), fc.ReplicaTheory(np.inf)
     tensor, (index,) = fc.Tensor("J", 1, random=True), fc.indices("i")
+    (N, g, j), phi = sympy.symbols("N g j"), fc.Field("phi")
+    i, k = fc.indices("i k", size=N)
+    vector = fc.Action(
+        (j - sympy.S.Half) * phi[i] ** 2 - g / N * (phi[i] * phi[k]) ** 2, sources=[j]
+    )
+    series = fc.derive(fc.Observable.cumulant(j), action=vector, order=9)
+    evaluation = langevin().evaluate(moment="x**2")
     return {
         "Action": derivation.action,
         "Activation": fc.Activation("erf"),
@@ -95,9 +124,12 @@ def objects():
         "Derivation.terms": term,
         "Diagram": term.diagrams[0],
         "Field": fc.Field("x"),
+        "Langevin": langevin(),
+        "Langevin.evaluate": evaluation,
         "GaussianMixture": fc.GaussianMixture.fit(pool),
         "Network": network,
         "Observable": derivation.observable,
+        "PairwiseKernel": fc.PairwiseKernel("rbf"),
         "Pool": pool,
         "ReplicaTheory": replicas,
         "ReplicaTheory.equations": replicas.equations(),
@@ -111,8 +143,10 @@ def objects():
         "TapRegressor": fc.TapRegressor(2).fit(X, X[:, 0] / 9),
         "Tensor": tensor,
         "Tensor.cumulant": tensor.cumulant(2),
+        "dyson_equation": fc.dyson_equation(series, size=N),
         "indices": index,
         "kernel_moments": fc.kernel_moments(task, network),
+        "large_n": fc.large_n(series, size=N),
         "moment_map": fc.moment_map(network),
         "samples_needed": fc.samples_needed(task, ridge=0.8, target=0.2),
         "simulate": fc.simulate(task, ridge=1, sizes=[2], trials=4),
@@ -120,6 +154,7 @@ def objects():
         "verify.dense": checks.dense,
         "verify.scaling": checks.scaling,
         "verify.simulation": checks.simulation,
+        "width_moments": fc.width_moments(task, network),
     }
 
 
@@ -173,21 +208,27 @@ def flags():
 
 
 def record():
+    """The interface as it is now. Of stored files, only those that have no sample yet."""
+
     def write(name, value):
         (SAMPLES / name).write_text(json.dumps(value, ensure_ascii=False) + "\n", "utf-8")
 
     write("names.json", names())
     write("members.json", {name: members(thing) for name, thing in objects().items()})
     write("flags.json", flags())
-    trials = {}
+    trials = json.loads((SAMPLES / "trials.json").read_text("utf-8"))
     for name, run in experiments().items():
+        if name in trials:
+            continue
         run(trials=4, seed=5, checkpoint=SAMPLES / f"checkpoint-{name}.json")
         whole = run(trials=8, seed=5)
         trials[name] = {"value": whole.value.tolist(), "error": whole.error.tolist()}
     write("trials.json", trials)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        write_table(Path())
+        write_inputs(Path())
         for name, command in COMMANDS.items():
+            if (SAMPLES / f"output-{name}.json").exists():
+                continue
             with contextlib.redirect_stdout(io.StringIO()) as out:
                 app([*command.split(), "--json"], standalone_mode=False)
             write(f"output-{name}.json", json.loads(out.getvalue()))

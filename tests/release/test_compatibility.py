@@ -1,4 +1,4 @@
-"""A program written against release 5f4513e, and what it stored, keep working."""
+"""A program written against a release, and what it stored, keep working."""
 
 import json
 import shutil
@@ -73,7 +73,7 @@ def test_commands_flags_and_defaults():
 @pytest.mark.parametrize("name", surface.COMMANDS)
 def test_json_keeps_its_keys_formulas_and_trials(name, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    surface.write_table(tmp_path)
+    surface.write_inputs(tmp_path)
     old, new = released(f"output-{name}"), cli(*surface.COMMANDS[name].split(), "--json").json
     assert_keys_kept(name, old, new)
     for before, after in zip(old.get("terms", []), new.get("terms", []), strict=True):
@@ -81,8 +81,9 @@ def test_json_keeps_its_keys_formulas_and_trials(name, cli, tmp_path, monkeypatc
         symbols = sorted(difference.free_symbols, key=str)
         assert difference.subs({symbol: n * n + 2 for n, symbol in enumerate(symbols)}) == 0
     if "theory" in old:
+        load = fc.load_scan if "parameter" in old else fc.load_curve
         assert new["simulation"]["value"] == pytest.approx(old["simulation"]["value"], rel=1e-8)
-        stored = fc.load_curve(surface.SAMPLES / f"output-{name}.json")
+        stored = load(surface.SAMPLES / f"output-{name}.json")
         assert stored.simulation.value.tolist() == old["simulation"]["value"]
         assert stored.theory.keys() == old["theory"].keys()
 
