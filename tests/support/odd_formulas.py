@@ -56,5 +56,5 @@ def holds_own_function(expression):
 
 
 def refused_by_name(error, expression):
-    named = re.search(r"holds: (\w+)", str(error))[1]
+    named = re.search(r"of the formula: (\w+)", str(error))[1]
     return named in {type(part).__name__ for part in sympy.preorder_traversal(expression)}

@@ -47,7 +47,7 @@ class Domain:
 
 
 class ProgramInDomain(Program):
-    """Refuses values outside the domain. Inside, it bridges the poles at which two rates meet."""
+    """Refuses values outside the domain. Inside, it takes the limit where two rates meet."""
 
     def __init__(
         self,
